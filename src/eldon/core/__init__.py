@@ -1,0 +1,1 @@
+"""What every layer shares: messages, events, the tool declaration and settings."""

@@ -1,0 +1,162 @@
+"""What happens in a run. Events are journaled; deltas are only shown."""
+
+import re
+from collections.abc import Callable
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from eldon.core.messages import Call, Profile, Record, Reply, ToolSpec, Usage
+from eldon.core.task import Task
+
+Status = Literal["done", "stuck", "out_of_turns", "check_failed", "needs_approval", "cancelled", "error"]
+Scope = Literal["once", "run", "always", "no"]
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+class Event(Record, frozen=True, tag_field="kind", tag=_snake_case):
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class RunStarted(Event, frozen=True):
+    task: Task
+    workspace: str
+    time: str
+    """Local time in ISO form, with its offset."""
+    version: str
+    profile: Profile | None = None
+    """None for a run that asks no model."""
+    call: Call | None = None
+    """The one call that such a run makes."""
+    system: str = ""
+    tools: tuple[ToolSpec, ...] = ()
+    opened: tuple[ToolSpec, ...] = ()
+    """Tools that the task's words call for."""
+    orientation: str = ""
+    """What the model is told of the workspace."""
+
+
+class RunResumed(Event, frozen=True):
+    profile: Profile | None = None
+    approve_all: bool = False
+
+
+class Prompted(Event, frozen=True):
+    """The prompt is the first `kept` pieces of the run's previous one, then `added`."""
+
+    kept: int
+    added: tuple[Any, ...]
+
+
+class Replied(Event, frozen=True):
+    reply: Reply
+    usage: Usage = Usage()
+    problem: str = ""
+    """What exactly is wrong with a faulty reply, where that is known."""
+
+
+class Overflowed(Event, frozen=True):
+    """The server refused the prompt as too long."""
+
+    tokens: int
+    context: int
+
+
+class Folded(Event, frozen=True):
+    """All but the newest `kept` messages became a line each."""
+
+    kept: int
+    result_tokens: int
+
+
+class CallStarted(Event, frozen=True):
+    call: Call
+    repeatable: bool = False
+    """It changes nothing, so after a crash it can simply run again."""
+    writes_at: float | None = None
+    """The time, if it may write files."""
+
+
+class CallFinished(Event, frozen=True):
+    call_id: str
+    name: str
+    text: str
+    failed: bool = False
+    seconds: float = 0.0
+    exposed: bool = False
+    """The model has now seen something of the user's or of the web."""
+    urls: tuple[str, ...] = ()
+    """Those in `text` that the model can't have made up."""
+
+
+class Question(Record, frozen=True):
+    """What the gate needs the user to allow."""
+
+    key: str
+    """What a yes grants."""
+    summary: str
+    detail: str = ""
+    """The exact command, code, request or diff."""
+    lasting: bool = False
+    """Even "once" holds for the rest of the run."""
+
+
+class ApprovalAsked(Event, frozen=True):
+    call_id: str
+    question: Question
+
+
+class ApprovalAnswered(Event, frozen=True):
+    scope: Scope
+
+
+class ToolsOpened(Event, frozen=True):
+    tools: tuple[ToolSpec, ...]
+
+
+class LoopChanged(Event, frozen=True):
+    """An open loop was opened, moved on or closed."""
+
+    loop_id: str
+    task: str
+    step: str = ""
+    closed: bool = False
+
+
+class FoldRequested(Event, frozen=True):
+    tokens: int | None = None
+    include_loops: bool = True
+
+
+class Answered(Event, frozen=True):
+    answer: str
+
+
+class RunEnded(Event, frozen=True):
+    status: Status
+    answer: str = ""
+    """For any status but `done`, why."""
+
+
+class Progress(Struct, frozen=True):
+    """How far the server has got with reading the prompt."""
+
+    processed: int
+    total: int
+
+
+class ThoughtDelta(Struct, frozen=True):
+    text: str
+
+
+class TextDelta(Struct, frozen=True):
+    text: str
+
+
+Delta = Progress | ThoughtDelta | TextDelta
+Listener = Callable[[Event | Delta], None]

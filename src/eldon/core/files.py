@@ -1,0 +1,47 @@
+"""Reading the text files that people save, and writing files so that a crash leaves no half."""
+
+import os
+import secrets
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+
+def decode(data: bytes) -> Decoded:
+    """The text in `data`, without its byte-order mark."""
+    from bs4.dammit import UnicodeDammit
+
+    guess = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    return Decoded(guess.unicode_markup or "", guess.original_encoding or "utf-8")
+
+
+def read_text(path: Path) -> str:
+    return decode(path.read_bytes()).text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def entries(text: str) -> list[str]:
+    """The lines of a one-entry-a-line list, without blanks and `#` comments."""
+    lines = (line.strip() for line in text.splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
+    """Replace `path` in one step, keeping its permissions. `durable` also outlasts a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".eldon-{secrets.token_hex(6)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

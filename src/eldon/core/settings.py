@@ -1,0 +1,96 @@
+"""Settings: a flag wins over the environment, which wins over config.toml."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from eldon.core.errors import EldonError
+from eldon.core.home import Home
+from eldon.core.task import DEFAULT_TURNS
+
+S = TypeVar("S", bound=Struct)
+
+SECTIONS = ("web", "browser", "memory", "commerce", "serve", "schedule", "mcpServers")
+"""Tables of config.toml. The part that uses one declares its fields and reads it with `section`."""
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    home: Home
+    workspace: Path
+    sections: dict[str, Any]
+
+    backend: str | None = None
+    backend_key: str | None = None
+    model: str | None = None
+    dialect: Literal["gemma4", "tagged", "openai"] | None = None
+    context: Annotated[int, Meta(ge=2048)] | None = None
+    max_turns: Annotated[int, Meta(ge=1)] = DEFAULT_TURNS
+    sandbox: Literal["auto", "bubblewrap", "landlock", "seatbelt", "none", "off"] = "auto"
+
+    llama_exe: str | None = None
+    llama_args: tuple[str, ...] = ()
+    llama_releases: str = "https://api.github.com/repos/ggml-org/llama.cpp/releases"
+    idle_minutes: Annotated[float, Meta(gt=0)] = 15
+
+    @classmethod
+    def load(cls, home: Path | None = None, **flags: Any) -> "Settings":
+        located = Home.locate(home)
+        try:
+            written = tomllib.loads(located.read("config.toml"))
+        except tomllib.TOMLDecodeError as error:
+            hint = " Put a Windows path in 'single quotes'." if re.search("escape|hex", str(error), re.I) else ""
+            raise EldonError(f"{located.root / 'config.toml'}: {error}.{hint}") from None
+        sections = {name: written.pop(name) for name in SECTIONS if name in written}
+        fields = {field.name: field.type for field in msgspec.structs.fields(cls)} | {"workspace": str}
+        del fields["home"], fields["sections"]
+        values = _resolve(fields, located, written, "ELDON_", flags)
+        workspace = Path(values.pop("workspace", ".")).expanduser().resolve()
+        if not workspace.is_dir():
+            raise EldonError(f"The workspace {workspace} is not a folder.")
+        return cls(home=located, workspace=workspace, sections=sections, **values)
+
+    def section(self, name: str, shape: type[S]) -> S:
+        """The table `[name]` of config.toml. `ELDON_NAME_FIELD` in the environment overrides a field."""
+        written = self.sections.get(name, {})
+        if not isinstance(written, dict):
+            raise EldonError(f"{_place(self.home, name)}: {name} must be a table, headed [{name}].")
+        fields = {field.name: field.type for field in msgspec.structs.fields(shape)}
+        return shape(**_resolve(fields, self.home, written, f"ELDON_{name.upper()}_", {}))
+
+
+def _resolve(
+    fields: Mapping[str, Any], home: Home, written: Mapping[str, Any], prefix: str, flags: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Each field's winning value, converted to its type."""
+    given: dict[str, tuple[Any, str | None]] = {name: (value, None) for name, value in written.items()}
+    for name in fields:
+        if value := os.environ.get(variable := prefix + name.upper()):
+            given[name] = (value, variable)
+    for name, flag in flags.items():
+        if flag is not None:
+            given[name] = (os.fspath(flag) if isinstance(flag, Path) else flag, "--" + name.replace("_", "-"))
+
+    values = {}
+    for name, (value, source) in given.items():
+        if name not in fields:
+            near = get_close_matches(name.lower(), [*fields, *SECTIONS], n=1)
+            hint = f" Did you mean {near[0]}?" if near else ""
+            raise EldonError(f"{source or _place(home, name)}: there is no setting {name}.{hint}")
+        try:
+            values[name] = msgspec.convert(value, fields[name], strict=False)
+        except msgspec.ValidationError as error:
+            raise EldonError(f"{source or _place(home, name)}: bad value for {name}. {error}.") from None
+    return values
+
+
+def _place(home: Home, key: str) -> str:
+    lines = enumerate(home.read("config.toml").splitlines(), 1)
+    number = next((n for n, line in lines if re.match(rf"[\s\[\"']*{re.escape(key)}\b", line)), None)
+    return f"{home.root / 'config.toml'}" + (f", line {number}" if number else "")

@@ -1,0 +1,1 @@
+"""Everything that ELDON keeps in SQLite."""
