@@ -1,0 +1,1 @@
+"""Talking to models: dialects, grammars, and the llama-server behind them."""

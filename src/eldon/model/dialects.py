@@ -1,0 +1,45 @@
+"""The dialects, by name."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from eldon.core.events import Listener
+from eldon.core.messages import Conversation, Profile, Prompt
+from eldon.core.task import Sampling
+from eldon.model.constraint import Constraint
+from eldon.model.gemma4 import calls as gemma4_calls
+from eldon.model.gemma4 import prompt as gemma4_prompt
+from eldon.model.gemma4.parser import Gemma4Parser
+from eldon.model.gemma4.tokens import Token
+from eldon.model.parser import Parser
+from eldon.model.protocol import Request
+from eldon.model.tagged import calls as tagged_calls
+from eldon.model.tagged import prompt as tagged_prompt
+from eldon.model.tagged.parser import TaggedParser
+
+
+class CompletionDialect(NamedTuple):
+    """What a dialect brings to llama-server's `/completion`."""
+
+    grammar: Callable[[Constraint], str]
+    parser: Callable[[Request, Listener], Parser]
+    sampling: Sampling
+    thought_end: int | None = None
+
+
+COMPLETION_DIALECTS = {
+    # Google's recommended sampling. llama-server would add min_p to it.
+    "gemma4": CompletionDialect(
+        gemma4_calls.grammar, Gemma4Parser, Sampling(1.0, top_p=0.95, top_k=64, min_p=0.0), Token.CHANNEL_END.value
+    ),
+    "tagged": CompletionDialect(tagged_calls.grammar, TaggedParser, Sampling(temperature=0.2)),
+}
+
+
+def render(conversation: Conversation, profile: Profile) -> Prompt:
+    """The prompt for `conversation`: a pure function, which is what makes replay possible."""
+    if profile.dialect == "openai":
+        from eldon.model.openai import prompt as openai_prompt
+
+        return openai_prompt.render(conversation)
+    return (gemma4_prompt if profile.dialect == "gemma4" else tagged_prompt).render(conversation, profile)

@@ -1,0 +1,1 @@
+"""Gemma 4's own call syntax, on llama-server's `/completion`."""

@@ -1,0 +1,55 @@
+"""What the loop needs of a model."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from eldon.core.errors import EldonError
+from eldon.core.events import Listener
+from eldon.core.messages import Profile, Prompt, Reply, ToolSpec, Usage
+from eldon.core.task import AnswerFormat, Sampling
+
+MAX_CALLS = 4
+
+
+class BackendError(EldonError):
+    """The model's server can't be reached, or it refused."""
+
+
+class ContextOverflow(BackendError):
+    def __init__(self, tokens: int, context: int) -> None:
+        super().__init__(f"The prompt is {tokens:,} tokens, and the model's context holds {context:,}.")
+        self.tokens, self.context = tokens, context
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: Prompt
+    max_tokens: int
+    """For the calls or the answer. A thought has a budget of its own."""
+    tools: tuple[ToolSpec, ...] = ()
+    """What may be called."""
+    declared: bool = False
+    """The prompt declares tools, whether or not any may be called now."""
+    must_call: bool = False
+    max_calls: int = MAX_CALLS
+    thought_tokens: int = 0
+    """Thinking is off at 0."""
+    answer: AnswerFormat = AnswerFormat()
+    sampling: Sampling = Sampling()
+    own_tools: bool = True
+    """The tools are ELDON's, so a call of `done` is the answer."""
+    foreign_schemas: bool = False
+    background: bool = False
+
+
+class Model(Protocol):
+    @property
+    def profile(self) -> Profile: ...
+
+    def grammar(self, request: Request) -> str:
+        """The GBNF that constrains `request`; empty where there is none."""
+
+    async def generate(self, request: Request, listen: Listener) -> tuple[Reply, Usage]:
+        """One reply, with its deltas passed to `listen` as they come. Cancel it to stop the server."""
+
+    async def close(self) -> None: ...

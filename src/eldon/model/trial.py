@@ -1,0 +1,64 @@
+"""Checking, on the user's own model, what ELDON assumes about it."""
+
+from msgspec import Struct
+
+from eldon.core.messages import Conversation, ToolSpec, UserMessage
+from eldon.core.task import Sampling
+from eldon.core.text import one_line, shared_length
+from eldon.model.client import Client, Unreachable
+from eldon.model.completion import CompletionModel, flattened
+from eldon.model.detect import templated, tokenized
+from eldon.model.dialects import render
+from eldon.model.protocol import BackendError, Model, Request
+
+_TOOL = ToolSpec(
+    "read_file",
+    "Read a text file.",
+    {
+        "type": "object",
+        "properties": {"path": {"type": "string", "description": "The file's name."}},
+        "required": ["path"],
+    },
+)
+_SYSTEM, _QUESTION = "Use your tools.", "Read the file notes.txt."
+_PROBE = Conversation(_SYSTEM, (_TOOL,), messages=(UserMessage(_QUESTION),))
+
+
+class Verdict(Struct, frozen=True):
+    call_problem: str | None
+    template_problem: str | None = None
+
+
+async def examine(client: Client, model: Model) -> Verdict:
+    is_gemma = model.profile.dialect == "gemma4"
+    return Verdict(await _call_problem(model), await _template_problem(client, model) if is_gemma else None)
+
+
+async def _call_problem(model: Model) -> str | None:
+    request = Request(render(_PROBE, model.profile), 96, (_TOOL,), sampling=Sampling(temperature=0))
+    try:
+        if isinstance(model, CompletionModel):
+            await model.prove_grammar(request)
+        reply, _ = await model.generate(request, lambda delta: None)
+    except Unreachable:
+        raise
+    except BackendError as error:
+        return str(error)
+    if any(call.name == _TOOL.name and "notes.txt" in str(call.arguments.get("path")) for call in reply.calls):
+        return None
+    return f"asked to read a file, it wrote {one_line(str(reply.calls or reply.text), 60)!r}"
+
+
+async def _template_problem(client: Client, model: Model) -> str | None:
+    messages = [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": _QUESTION}]
+    tool = {"name": _TOOL.name, "description": _TOOL.description, "parameters": _TOOL.parameters}
+    embedded = await templated(client, messages, tools=[{"type": "function", "function": tool}])
+    theirs = await tokenized(client, embedded, add_special=True)
+    ours = await tokenized(client, flattened(render(_PROBE, model.profile)))
+    if ours == theirs:
+        return None
+    at = shared_length(ours, theirs)
+    texts = [
+        (await client.json("/detokenize", {"tokens": tokens[at : at + 12]}))["content"] for tokens in (ours, theirs)
+    ]
+    return f"at token {at} ELDON writes {texts[0]!r} and the model's own template {texts[1]!r}"
