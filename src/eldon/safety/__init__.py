@@ -1,0 +1,1 @@
+"""What stands between the model and the machine: the gate, its rules, the sandbox and undo."""

@@ -1,0 +1,114 @@
+"""Which commands run unasked, which ask, and which never run."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from itertools import pairwise
+from pathlib import PureWindowsPath
+
+from eldon.core.files import entries
+from eldon.core.home import Home
+
+# Programs whose arguments are another command. Allowing one would allow everything.
+_LAUNCHERS = (
+    *("ash", "bash", "busybox", "cmd", "csh", "dash", "fish", "ksh", "powershell", "pwsh", "sh", "tcsh", "wsl", "zsh"),
+    *("chroot", "command", "env", "exec", "flock", "ionice", "nice", "nohup", "parallel", "script", "setsid"),
+    *("start", "stdbuf", "strace", "taskset", "time", "timeout", "unshare", "watch", "xargs"),
+)
+# Arguments that make an otherwise harmless program start another.
+_LAUNCHING_ARGUMENTS = {
+    "find": r"-(exec|execdir|ok|okdir)",
+    "git": r"-c.*|--(config-env|exec|ext-diff|open-f|upload-pack|receive-pack).*|-O.*",
+    "rg": r"--(pre|hostname-bin)(=.*)?",
+    "sort": r"--com.*",
+    "split": r"--fil.*",
+    "tar": r"--(to-com|use|checkpoint-a|rsh|rmt|info|new-vol).*|-[a-zA-Z]*[IF].*",
+    "zip": r"-TT.*|--unzip-c.*",
+    "awk": r"(?s).*(system\s*\(|\|).*",
+    "go": r"--?(exec|toolexec|vettool)(=.*)?",
+}
+# sed can run commands too, so only its everyday scripts pass: print, delete, quit and substitute.
+_SED_ADDRESS = r"(?:\d+|\$|/(?:[^/\\]|\\.)*/)"
+_SED_SUBSTITUTION = "|".join(
+    rf"s{mark}(?:(?:[^{mark}\\]|\\.)*{mark}){{2}}[gipIM\d]*" for mark in (r"/", r"\|", "#", "@")
+)
+_SED_COMMAND = rf"\s*(?:{_SED_ADDRESS}(?:,{_SED_ADDRESS})?)?\s*!?(?:[pdq=]|{_SED_SUBSTITUTION})\s*"
+_SED_SCRIPT = re.compile(rf"{_SED_COMMAND}(?:;{_SED_COMMAND})*;?")
+_SED_OPTION = re.compile(r"-[nErzsu]*(?:i\S*)?|--(?:quiet|in-place|regexp-extended)")
+
+_NETWORK_COMMANDS = [
+    line.split()
+    for line in (
+        *("curl", "wget", "ssh", "scp", "sftp", "rsync", "nc", "ping", "dig", "nslookup", "gh", "npx", "uvx"),
+        *(f"git {verb}" for verb in ("clone", "fetch", "pull", "push", "ls-remote", "submodule")),
+        *(f"{program} {verb}" for program in ("pip", "pip3", "pipx") for verb in ("install", "download")),
+        *(f"{program} -m pip install" for program in ("python", "python3", "py")),
+        *(f"uv {verb}" for verb in ("add", "sync", "lock", "pip install")),
+        *(
+            f"{program} {verb}"
+            for program in ("npm", "pnpm", "yarn")
+            for verb in ("install", "i", "ci", "add", "update")
+        ),
+        *(f"cargo {verb}" for verb in ("add", "fetch", "install", "update")),
+        *("go get", "go mod", "go install", "poetry add", "poetry install", "bundle install", "gem install"),
+    )
+]
+
+
+def program_name(word: str) -> str:
+    """`/usr/bin/Git.exe` is `git`."""
+    return re.sub(r"\.(exe|cmd|bat|com)$", "", PureWindowsPath(word).name.lower())
+
+
+class CommandRules:
+    def __init__(self, home: Home) -> None:
+        self._allowed = [_rule(line) for line in entries(home.read("allowlist.txt"))]
+        self._blocked = [_rule(line) for line in entries(home.read("blacklist.txt"))]
+
+    def blocked(self, argv: Sequence[str]) -> str | None:
+        """The blocklist's line that `argv`, or a command that it would launch, matches."""
+        words = re.findall(r"""[^\s;&|()`'"]+""", " ".join(argv))
+        commands = [words[start:] for start in range(len(words))] if launches_others(argv) else [list(argv)]
+        for program, *arguments in commands:
+            for name, *needed in self._blocked:
+                has_all = all(any(fnmatchcase(argument, pattern) for argument in arguments) for pattern in needed)
+                if fnmatchcase(program_name(program), name) and has_all:
+                    return " ".join([name, *needed])
+        return None
+
+    def allowed(self, argv: Sequence[str]) -> bool:
+        return any(_starts_with(argv, rule) for rule in self._allowed)
+
+    def has_subcommands(self, name: str) -> bool:
+        return any(len(rule) > 1 and rule[0] == name for rule in (*self._allowed, *_NETWORK_COMMANDS))
+
+
+def launches_others(argv: Sequence[str]) -> bool:
+    name = program_name(argv[0])
+    if name == "sed":
+        return not _is_everyday_sed(argv[1:])
+    pattern = _LAUNCHING_ARGUMENTS.get(name)
+    # After git's subcommand, -c means something harmless.
+    arguments = [word for index, word in enumerate(argv[1:]) if not (index and name == "git" and word[:2] == "-c")]
+    return name in _LAUNCHERS or (pattern is not None and any(re.fullmatch(pattern, word) for word in arguments))
+
+
+def needs_network(argv: Sequence[str]) -> bool:
+    return any(_starts_with(argv, rule) for rule in _NETWORK_COMMANDS)
+
+
+def _rule(line: str) -> list[str]:
+    program, *arguments = line.split(" #")[0].split()
+    return [program_name(program), *arguments]
+
+
+def _starts_with(argv: Sequence[str], rule: Sequence[str]) -> bool:
+    words = [program_name(argv[0]), *argv[1:]]
+    return len(words) >= len(rule) and all(map(fnmatchcase, words, rule))
+
+
+def _is_everyday_sed(arguments: Sequence[str]) -> bool:
+    options = [word for word in arguments if word.startswith("-") and word != "-e"]
+    after_e = [word for before, word in pairwise(arguments) if before == "-e"]
+    scripts = after_e or [word for word in arguments if not word.startswith("-")][:1]
+    return all(map(_SED_OPTION.fullmatch, options)) and all(map(_SED_SCRIPT.fullmatch, scripts))

@@ -1,0 +1,35 @@
+"""Finding addresses in text."""
+
+import re
+from urllib.parse import urldefrag
+
+MAX_URLS_PER_TEXT = 2000
+
+_URL = re.compile(r"""https?://[^\s<>"'`]+""", re.IGNORECASE)
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
+
+def urls_in(text: str) -> set[str]:
+    """Each URL in `text`, in every reading: a bracket or full stop at its end may be the sentence's."""
+    found = set()
+    for match in _URL.findall(text)[:MAX_URLS_PER_TEXT]:
+        unlinked = match.split("](")[0]
+        bare = unlinked.rstrip(".,;:!?*_")
+        found |= {match, bare, bare.removesuffix(")"), bare.rstrip(".,;:!?*_)]}"), *urls_in(match[len(unlinked) :])}
+    return set(map(canonical, found))
+
+
+def canonical(url: str) -> str:
+    """`url` without what never reaches its server."""
+    try:
+        return urldefrag(url).url.removesuffix("/")
+    except ValueError:
+        return url
+
+
+def names(words: str, host: str, port: int) -> bool:
+    """Whether `words` name this host. If they give a port with it, only that port is named."""
+    host = host.lower().strip("[]")
+    aliases = "|".join(map(re.escape, _LOOPBACK_NAMES if host in _LOOPBACK_NAMES else [host]))
+    mentions = re.findall(rf"(?<![\w.@-])(?:{aliases})\]?(?::(\d+))?(?![\w-]|[.:]\w)", words, re.IGNORECASE)
+    return any(int(given) == port if given else port in (80, 443) or host not in _LOOPBACK_NAMES for given in mentions)

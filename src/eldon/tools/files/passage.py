@@ -1,0 +1,73 @@
+"""Finding the passage that a model means, although it rarely copies whitespace exactly."""
+
+import re
+from difflib import SequenceMatcher
+from heapq import nlargest
+
+from eldon.core.errors import ToolError
+
+_SHOWN_LINES = 12
+_WORD = re.compile(r"\w+")
+
+
+def replace_passage(text: str, old: str, new: str, name: str) -> tuple[str, int]:
+    """`text` with its one `old` replaced by `new`, and the line where that is."""
+    if not old.strip():
+        raise ToolError('"old" is empty. To add text at the end, use fs_write with mode "append".')
+    if old == new:
+        raise ToolError('"old" and "new" are the same, so nothing would change.')
+    exact = _matches(re.escape(old), text)
+    found = exact or _matches(r"\s+".join(map(re.escape, old.split())), text)
+    if not found:
+        raise ToolError(f'"old" isn\'t in {name}.{_closest(text, old)}')
+    lines = [text.count("\n", 0, match.start()) + 1 for match in found]
+    if len(found) > 1:
+        places = ", ".join(map(str, lines))
+        raise ToolError(f'"old" is in {name} more than once (lines {places}). Include more of the text around it.')
+    start, end = found[0].span()
+    if not exact:
+        indent = text[text.rfind("\n", 0, start) + 1 : start]
+        start -= 0 if indent.strip() else len(indent)
+        new = new.strip() if indent.strip() else _reindented(new, old, text[start:end])
+    return text[:start] + new + text[end:], lines[0]
+
+
+def _matches(pattern: str, text: str) -> list[re.Match[str]]:
+    """The first few matches, overlapping ones too: they are just as ambiguous."""
+    found: list[re.Match[str]] = []
+    compiled = re.compile(pattern)
+    while len(found) < 5 and (match := compiled.search(text, found[-1].start() + 1 if found else 0)):
+        found.append(match)
+    return found
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _reindented(new: str, old: str, actual: str) -> str:
+    """`new`, indented as the file indents the lines that the model wrote as `old`."""
+    written, real = ([_indent(line) for line in text.split("\n") if line.strip()] for text in (old, actual))
+    levels = dict(reversed(list(zip(written, real, strict=False))))
+
+    def moved(line: str) -> str:
+        nearest = max((level for level in levels if line.startswith(level)), key=len, default=None)
+        return line if nearest is None or not line.strip() else levels[nearest] + line[len(nearest) :]
+
+    return "\n".join(map(moved, new.lstrip("\r\n").rstrip().split("\n")))
+
+
+def _closest(text: str, old: str) -> str:
+    lines, wanted = text.splitlines(), old.strip().splitlines()
+    words, size = set(_WORD.findall(wanted[0].lower())), len(wanted)
+    likely = nlargest(50, range(len(lines)), key=lambda at: len(words.intersection(_WORD.findall(lines[at].lower()))))
+
+    def likeness(at: int) -> float:
+        return SequenceMatcher(None, "\n".join(lines[at : at + size])[:1000].strip(), old.strip()[:1000]).ratio()
+
+    best = max(likely, key=likeness, default=None)
+    if best is None or likeness(best) < 0.4:
+        return " Read the file again, and copy the passage exactly."
+    return f" Closest, line {best + 1}:\n" + "\n".join(
+        line[:300] for line in lines[best : best + min(size, _SHOWN_LINES)]
+    )

@@ -1,0 +1,75 @@
+"""`fs_write` and `fs_edit`. Both keep a file's encoding, line ends and permissions."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from eldon.core.errors import ToolError
+from eldon.core.files import decode
+from eldon.core.text import count
+from eldon.core.tool import Effect, tool
+from eldon.tools.context import ToolContext
+from eldon.tools.files.access import existing_file, save
+from eldon.tools.files.passage import replace_passage
+from eldon.tools.files.read import text_encoding
+
+MAX_EDITED_BYTES = 64 << 20
+
+
+@tool(effect=Effect.WRITES_FILES)
+def fs_write(ctx: ToolContext, path: str, content: str, mode: Literal["replace", "append"] = "replace") -> str:
+    """Write a text file."""
+    if not path.strip() or path.endswith(("/", "\\")):
+        raise ToolError("path needs a file's name. Folders are made as they are needed.")
+    target = ctx.gate.writable(path)
+    lines = count(len(content.splitlines()), "line")
+    if mode == "append" and target.is_file():
+        before = _TextFile.read(target, path)
+        save(ctx, target, before.encoded(before.text + before.with_line_ends(content)))
+        return f"Appended {lines} to {path}."
+    verb = "Replaced" if target.exists() else "Created"
+    save(ctx, target, content.encode())
+    return f"{verb} {path}: {lines}."
+
+
+@tool(effect=Effect.WRITES_FILES | Effect.READS_FILES)
+def fs_edit(ctx: ToolContext, path: str, old: str, new: str) -> str:
+    """Replace one passage of a text file.
+
+    Args:
+        old: Text that is in the file now, enough of it to be unique.
+    """
+    target = ctx.gate.writable(path)
+    before = _TextFile.read(existing_file(ctx, path), path)
+    text, line = replace_passage(before.text, before.with_line_ends(old), before.with_line_ends(new), path)
+    save(ctx, target, before.encoded(text))
+    return f"Edited {path} at line {line}."
+
+
+@dataclass(frozen=True)
+class _TextFile:
+    text: str
+    encoding: str
+    byte_order_mark: bytes
+
+    @classmethod
+    def read(cls, file: Path, shown: str) -> "_TextFile":
+        text_encoding(file, shown)
+        if file.stat().st_size > MAX_EDITED_BYTES:
+            raise ToolError(f"{shown} is over {MAX_EDITED_BYTES >> 20} MB, too large to edit. Use code_run.")
+        data = file.read_bytes()
+        text, encoding = decode(data)
+        body = text.encode(encoding, errors="replace")
+        if not data.endswith(body):
+            raise ToolError(f"{shown} holds bytes that aren't text, and an edit would damage them. Use code_run.")
+        return cls(text, encoding, data[: len(data) - len(body)])
+
+    def with_line_ends(self, text: str) -> str:
+        mostly_windows = 2 * self.text.count("\r\n") > self.text.count("\n")
+        return text.replace("\r\n", "\n").replace("\n", "\r\n") if mostly_windows else text
+
+    def encoded(self, text: str) -> bytes:
+        try:
+            return self.byte_order_mark + text.encode(self.encoding)
+        except UnicodeEncodeError as error:
+            raise ToolError(f"The file is in {self.encoding}, which has no {text[error.start]!r}.") from None

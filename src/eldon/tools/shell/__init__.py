@@ -1,0 +1,1 @@
+"""`shell`, without a system shell: ELDON parses the line and runs each program itself."""
