@@ -1,0 +1,6 @@
+"""`python -m eldon`."""
+
+from eldon.cli.main import main
+
+if __name__ == "__main__":
+    main()

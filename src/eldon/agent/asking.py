@@ -1,0 +1,87 @@
+"""Putting a run's state to the model as a request."""
+
+import json
+
+from msgspec.structs import replace
+
+from eldon.agent.state import RunState
+from eldon.agent.toolbox import Toolbox
+from eldon.core.errors import EldonError
+from eldon.core.events import Prompted, Replied
+from eldon.core.messages import ANSWER_TOOL, Prompt, Reply, Usage
+from eldon.core.schema import violations
+from eldon.core.text import shared_length
+from eldon.model.dialects import render
+from eldon.model.protocol import MAX_CALLS, Request
+
+MAX_REPLY_TOKENS = 8192
+MAX_THOUGHT_TOKENS = 2048
+
+
+def prompt_for(state: RunState) -> Prompt:
+    assert state.memory.profile is not None
+    return render(state.transcript.conversation(), state.memory.profile)
+
+
+def prompted(previous: Prompt, prompt: Prompt) -> Prompted:
+    """`prompt`, as what it adds to the previous one."""
+    kept = shared_length(previous, prompt)
+    return Prompted(kept, tuple(prompt[kept:]))
+
+
+def request_for(state: RunState, toolbox: Toolbox) -> Request:
+    task, client = state.task, state.task.client_tools
+    if client:
+        specs = [spec for spec in client.specs if client.choices is None or spec.name in client.choices]
+        foreign = bool(specs)
+    else:
+        # An answer that has to fit a schema can't be a string inside `done`.
+        tools = [tool for tool in toolbox.offered() if task.answer.schema is None or tool.name != ANSWER_TOOL]
+        specs, foreign = [tool.spec for tool in tools], any(tool.foreign for tool in tools)
+    room = max(state.context - state.transcript.tokens, state.context // 16)
+    thought_tokens = min(room // 2, MAX_THOUGHT_TOKENS) if task.think else 0
+    sampling = task.sampling
+    if sampling.seed is not None:
+        # The same seed would make a retry fail in the same way.
+        sampling = replace(sampling, seed=sampling.seed + len(state.faults))
+    return Request(
+        prompt=prompt_for(state),
+        max_tokens=min(room - thought_tokens, max(MAX_REPLY_TOKENS, task.answer.max_tokens or 0)),
+        tools=tuple(specs),
+        declared=bool(state.start.tools),
+        must_call=state.faults[-1:] == ["bare_call"] or bool(client and client.required),
+        max_calls=1 if client and not client.parallel else MAX_CALLS,
+        thought_tokens=thought_tokens,
+        answer=task.answer,
+        sampling=sampling,
+        own_tools=client is None,
+        foreign_schemas=foreign or task.answer.schema is not None,
+        background=task.background,
+    )
+
+
+def replied(state: RunState, request: Request, reply: Reply, usage: Usage) -> Replied:
+    """The event for `reply`. What leaves ELDON, a client's calls or a formatted answer, is validated here."""
+    problems = [] if reply.fault else _problems(request, reply)
+    if problems:
+        return Replied(replace(reply, calls=(), fault="malformed"), usage, "; ".join(problems[:3]))
+    distinct = tuple(call for index, call in enumerate(reply.calls) if call not in reply.calls[:index])
+    if not request.own_tools and distinct != reply.calls:
+        reply = replace(reply, calls=distinct, tokens=())
+    return Replied(state.numbered(reply), usage)
+
+
+def _problems(request: Request, reply: Reply) -> list[str]:
+    schemas = {spec.name: spec.parameters for spec in request.tools}
+    problems = []
+    try:
+        for call in () if request.own_tools else reply.calls:
+            found = violations(schemas[call.name])(call.arguments) if call.name in schemas else ["no such tool"]
+            problems += [f"{call.name}: {problem}" for problem in found]
+        if not reply.calls and request.answer.schema is not None:
+            problems += violations(request.answer.schema)(json.loads(reply.text))
+    except EldonError:
+        pass  # Clients send schemas that no validator accepts. The grammar has done what can be done.
+    except ValueError:
+        problems.append("the answer must be JSON")
+    return problems

@@ -1,0 +1,98 @@
+"""The loop. Every front end drives this one, and sees only its events."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from eldon.agent.asking import prompted, replied, request_for
+from eldon.agent.executor import Executor
+from eldon.agent.recorder import Recorder
+from eldon.agent.state import RunState
+from eldon.agent.steps import Act, AskModel, AskUser, next_step
+from eldon.agent.views import Views
+from eldon.core.errors import EXPECTED, explain
+from eldon.core.events import ApprovalAnswered, Event, Listener, Overflowed, Question, RunEnded, Scope
+from eldon.core.messages import Call
+from eldon.model.protocol import ContextOverflow
+
+if TYPE_CHECKING:
+    from eldon.agent.runtime import Runtime
+
+Approver = Callable[[Question], Awaitable[Scope | None]]
+"""Puts a question to the user. None means that they can't be asked now."""
+
+
+class Run:
+    def __init__(self, runtime: "Runtime", state: RunState, opening: Event, past: Sequence[Event] = ()) -> None:
+        """`opening` is the event that starts or resumes it, and `past` what it has journaled before."""
+        self.id, self.state = state.run_id, state
+        self._runtime, self._opening, self._journaled = runtime, opening, len(past)
+        self._recorder = Recorder(runtime.journal, runtime.settings.home, self.id)
+        self._views = Views(runtime.settings.home.run_folder(self.id), past)
+        self._listen: Listener = lambda event: None
+
+    async def drive(self, listen: Listener | None = None, approver: Approver | None = None) -> RunEnded:
+        """Take the run to its end. Cancelling the awaiting task ends it as `cancelled`."""
+        self._listen = listen or self._listen
+        with self._recorder.holding(expected_events=self._journaled):
+            self._record(self._opening)
+            try:
+                while self.state.ended is None:
+                    await self._step(approver)
+            except asyncio.CancelledError:
+                self._record(RunEnded("cancelled", "Stopped."))
+                raise
+            except EXPECTED as error:
+                self._record(RunEnded("error", explain(error)))
+        assert self.state.ended is not None
+        return self.state.ended
+
+    async def _step(self, approver: Approver | None) -> None:
+        match next_step(self.state):
+            case AskModel():
+                await self._ask_model()
+            case Act(call):
+                await self._act(call)
+            case AskUser(question):
+                await self._ask_user(question, approver)
+            case Event() as decision:
+                self._record(decision)
+
+    async def _ask_model(self) -> None:
+        model = await self._runtime.model()
+        request = request_for(self.state, self._runtime.toolbox)
+        self._record(prompted(self.state.prompt, request.prompt))
+        self._views.prompted(self.state, model.grammar(request))
+        try:
+            reply, usage = await model.generate(request, self._listen)
+        except ContextOverflow as overflow:
+            self._record(Overflowed(overflow.tokens, overflow.context))
+        else:
+            self._record(replied(self.state, request, reply, usage))
+
+    async def _act(self, call: Call) -> None:
+        await asyncio.sleep(0)  # A cancellation that is already on its way lands before the effect, not during it.
+        self._record(self._executor.announcement(call))
+        self._record(*await self._executor.execute(call))
+
+    async def _ask_user(self, question: Question, approver: Approver | None) -> None:
+        scope = await approver(question) if approver else None
+        if scope is None:
+            self._record(RunEnded("needs_approval", f"{question.summary}?\n{question.detail}".rstrip()))
+            return
+        if scope == "always":
+            self._executor.grants.add(question.key)
+        self._record(ApprovalAnswered(scope))
+
+    @cached_property
+    def _executor(self) -> Executor:
+        return Executor(self._runtime, self.state)
+
+    def _record(self, *events: Event) -> None:
+        """Nothing counts, and nobody hears of it, until it is in the journal."""
+        self._recorder.record(*events)
+        for event in events:
+            self.state.apply(event)
+            self._listen(event)
+        self._views.update(events, self.state)

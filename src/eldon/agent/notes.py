@@ -1,0 +1,50 @@
+"""What ELDON itself says to the model, at the prompt's tail."""
+
+from collections.abc import Iterable
+
+from eldon.core.events import LoopChanged
+from eldon.core.messages import Fault
+from eldon.core.task import JobContext
+from eldon.core.text import head, one_line
+
+FAULT_NUDGES: dict[Fault, str] = {
+    "empty": "Your reply was empty. Call a tool, or give your answer.",
+    "cut_off": "Your reply was too long and was cut off, so nothing ran. Work in smaller pieces.",
+    "repetition": "Your reply kept repeating itself, so nothing ran. Try again, more briefly.",
+    "open_string": "A string in your call was never closed, so nothing ran. Make the call again.",
+    "malformed": "Your call could not be used, so nothing ran. Make it again.",
+}
+FAULT_ENDINGS: dict[Fault, str] = {
+    "empty": "The model gave an empty answer twice.",
+    "cut_off": "The model's replies kept running past their limit.",
+    "repetition": "The model kept repeating itself.",
+    "open_string": "The model kept leaving a string in its call open.",
+    "malformed": "The model kept making calls that can't be used.",
+    "bare_call": "The model kept writing calls as plain text.",
+}
+REPEAT = "[You made this call before, with the same result. Do something else, or answer.]"
+DECLINED = "The user declined this. Don't try to do it another way; go on without it, or say what you need."
+UNKNOWN_OUTCOME = "ELDON was interrupted during this call, so its outcome is unknown. Check before you repeat it."
+NOT_RUN = "Not run: the user went on to something else."
+EARLY_ANSWER = "Not taken as the answer. Read the other results first."
+
+
+def reminder(task: str, loops: Iterable[LoopChanged]) -> str:
+    short = head(task.strip(), 80)
+    return "\n".join([f"[Your task: {short.rstrip()}{'' if short == task.strip() else ' …'}]", *open_loops(loops)])
+
+
+def job_reminder(job: JobContext, step: int, max_steps: int, last: str) -> str:
+    return (
+        f"[WIGGUM-CONTEXT]\nGOAL: {one_line(job.goal, 300)}\nJOB: {job.job_id} — {one_line(job.title, 200)}\n"
+        f"STEP: {step}/{max_steps}\nDONE: {job.done}/{job.total}\n"
+        f"LAST: {' '.join(last.split())[-120:]}\n[/WIGGUM-CONTEXT]"
+    )
+
+
+def open_loops(loops: Iterable[LoopChanged]) -> list[str]:
+    return [f"[Open loop {loop.loop_id}: {loop.task}{f' (at: {loop.step})' if loop.step else ''}]" for loop in loops]
+
+
+def failed_check(check: str, output: str) -> str:
+    return f"You are not finished: the check {check} fails.\n{output}\nFix that, then answer again."

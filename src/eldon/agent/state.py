@@ -1,0 +1,278 @@
+"""A run's state: a fold over its events, and over those of the runs that it continues."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+import msgspec
+from msgspec.structs import replace
+
+from eldon.agent import notes
+from eldon.agent.transcript import TASK_LABEL, Transcript, call_text, result_budget, shortened
+from eldon.core import events as ev
+from eldon.core.messages import (
+    ANSWER_TOOL,
+    Call,
+    Conversation,
+    Fault,
+    Profile,
+    Prompt,
+    Reply,
+    Result,
+    ToolSpec,
+    Usage,
+    UserMessage,
+)
+from eldon.core.task import Rights, Task
+from eldon.safety.urls import urls_in
+
+REMINDER_INTERVAL = 4
+CONTEXT_WITHOUT_A_MODEL = 32_768
+CHECK_PREFIX = "check"
+
+
+@dataclass
+class Memory:
+    """What lasts from one run of a conversation to the next."""
+
+    transcript: Transcript = field(default_factory=Transcript)
+    profile: Profile | None = None
+    day: str = ""
+    calls_made: int = 0
+    result_runs: dict[str, str] = field(default_factory=dict)
+    result_lengths: dict[str, int] = field(default_factory=dict)
+    loops: dict[str, ev.LoopChanged] = field(default_factory=dict)
+    loops_opened: int = 0
+
+    grants: set[str] = field(default_factory=set)
+    user_words: str = ""
+    exposed: bool = False
+    known_urls: set[str] = field(default_factory=set)
+    invented_urls: set[str] = field(default_factory=set)
+    first_write: float | None = None
+
+
+class RunState:
+    def __init__(self, run_id: str, start: ev.RunStarted, before: "RunState | None" = None) -> None:
+        """`before` is the run that this one continues. Its memory is taken over, not copied."""
+        self.run_id, self.start = run_id, start
+        self.memory: Memory = before.memory if before else Memory()
+        self.ended: ev.RunEnded | None = None
+        self.turns, self.max_turns = 0, start.task.max_turns
+        self.usage = Usage()
+        self.prompt: Prompt = []
+        self.reply = Reply()
+        self.answer: str | None = None
+
+        self.pending: list[Call] = []
+        self.in_flight: ev.CallStarted | None = None
+        self.question: ev.Question | None = None
+        self.declined = False
+        self.approve_all = start.task.rights.approve_all
+        self.granted_once: set[str] = set()
+        self._opened: tuple[ToolSpec, ...] = ()
+
+        self.faults: list[Fault] = []
+        self.repeats = self.failed_checks = self.checks_run = self.overflows = 0
+        self.check_output = self.last_result = ""
+        self.last_failed = False
+        self.fold_request: ev.FoldRequested | None = None
+        self.just_folded = False
+        self._seen: set[bytes] = set()
+        self._begin(before)
+        if start.call:
+            self.pending = [start.call]
+
+    @property
+    def task(self) -> Task:
+        return self.start.task
+
+    @property
+    def transcript(self) -> Transcript:
+        return self.memory.transcript
+
+    @property
+    def context(self) -> int:
+        return self.memory.profile.context if self.memory.profile else CONTEXT_WITHOUT_A_MODEL
+
+    @property
+    def rights(self) -> Rights:
+        """What work that this run sets in motion may start with."""
+        return Rights(tuple(sorted(self.memory.grants)), self.approve_all, self.memory.user_words, self.memory.exposed)
+
+    def numbered(self, reply: Reply) -> Reply:
+        calls = enumerate(reply.calls, self.memory.calls_made + 1)
+        return replace(reply, calls=tuple(replace(call, id=f"r{number}") for number, call in calls))
+
+    def apply(self, event: ev.Event) -> None:
+        memory = self.memory
+        match event:
+            case ev.Prompted(kept, added):
+                self.prompt = [*self.prompt[:kept], *added]
+            case ev.Replied():
+                self._replied(event)
+            case ev.Overflowed(tokens, context):
+                memory.profile = memory.profile and replace(memory.profile, context=min(context, self.context))
+                self.transcript.tokens, self.overflows, self.just_folded = tokens, self.overflows + 1, False
+            case ev.Folded():
+                self._folded(event)
+            case ev.CallStarted():
+                self.in_flight, memory.first_write = event, memory.first_write or event.writes_at
+            case ev.CallFinished():
+                self._finished(event)
+            case ev.ApprovalAsked(_, question):
+                self.in_flight, self.question = None, question
+            case ev.ApprovalAnswered(scope):
+                self._approved(scope)
+            case ev.ToolsOpened(tools):
+                self._opened += tools
+            case ev.LoopChanged(loop_id):
+                memory.loops_opened += loop_id not in memory.loops
+                memory.loops = {key: loop for key, loop in (memory.loops | {loop_id: event}).items() if not loop.closed}
+            case ev.FoldRequested():
+                self.fold_request = event
+            case ev.Answered(answer):
+                self.answer = answer
+            case ev.RunResumed():
+                self._resumed(event)
+            case ev.RunEnded():
+                self.ended = event
+
+    def _begin(self, before: "RunState | None") -> None:
+        memory, start, task = self.memory, self.start, self.task
+        self._use(start.profile)
+        words = task.text if task.rights.user_words is None else task.rights.user_words
+        said = [message.text for message in task.history if isinstance(message, UserMessage)]
+        memory.user_words = "\n".join([memory.user_words, *said, words]).strip()
+        memory.known_urls |= urls_in("\n".join([*said, words]))
+        memory.grants |= set(task.rights.grants)
+        memory.exposed |= task.rights.exposed
+
+        transcript = self.transcript
+        opened = transcript.top.opened if before else start.opened
+        transcript.top = Conversation(start.system, start.tools, opened, task.instructions, think=task.think)
+        answered = {message.call_id for message in task.history if isinstance(message, Result)}
+        for call in before.pending if before else ():
+            if call.id not in answered and not call.id.startswith(CHECK_PREFIX):
+                why = (
+                    notes.UNKNOWN_OUTCOME
+                    if before and before.in_flight and before.in_flight.call == call
+                    else notes.NOT_RUN
+                )
+                transcript.messages.append(Result(call.id, call.name, why, failed=True))
+        transcript.messages += task.history
+        if task.text and not start.call:
+            orientation = start.orientation if memory.day != start.time[:10] else ""
+            preamble = "\n".join(filter(None, [orientation, task.briefing]))
+            transcript.task, transcript.task_at = (
+                preamble + TASK_LABEL + task.text if preamble else task.text,
+                len(transcript.messages),
+            )
+            known = transcript.declared()
+            transcript.messages.append(
+                UserMessage(transcript.task, tuple(s for s in start.opened if s.name not in known))
+            )
+            self._remind(due=False)
+        memory.day = start.time[:10]
+        transcript.recount()
+
+    def _use(self, profile: Profile | None) -> None:
+        current = self.memory.profile
+        if profile and current and (profile.dialect, profile.name) != (current.dialect, current.name):
+            self.transcript.forget_tokens()
+        self.memory.profile = profile or current
+
+    def _resumed(self, event: ev.RunResumed) -> None:
+        self._use(event.profile)
+        self.approve_all |= event.approve_all
+        if self.ended and self.ended.status in ("out_of_turns", "stuck", "check_failed"):
+            self.max_turns = self.turns + self.task.max_turns
+            self.faults, self.repeats, self.failed_checks = [], 0, 0
+        # An open question is asked afresh, since what it showed may have changed.
+        self.ended, self.question, self.overflows = None, None, 0
+
+    def _replied(self, event: ev.Replied) -> None:
+        reply, usage = event.reply, event.usage
+        self.reply, self.usage, self.turns = reply, self.usage + usage, self.turns + 1
+        self.just_folded, self.overflows = False, 0
+        self.transcript.tokens = usage.prefilled + usage.cached or self.transcript.tokens
+        is_as_long_as_asked = reply.fault == "cut_off" and self.task.answer.max_tokens is not None
+        if reply.fault and not is_as_long_as_asked:
+            self.faults.append(reply.fault)
+            if nudge := notes.FAULT_NUDGES.get(reply.fault):
+                self.transcript.add(UserMessage(f"{nudge} {event.problem}".strip(), nudge=True))
+                self._remind(due=False)
+            return
+        self.faults = []
+        self.transcript.add(reply)
+        self.pending = list(reply.calls)
+        self.memory.calls_made += len(reply.calls)
+        for call in reply.calls:
+            self.memory.invented_urls |= urls_in(msgspec.json.encode(call.arguments).decode().replace("\\n", " "))
+        if not reply.calls or self.task.client_tools:
+            self.answer = reply.text
+            self._queue_checks()
+
+    def _queue_checks(self) -> None:
+        for check in self.task.checks:
+            self.checks_run += 1
+            self.pending.append(Call(check.tool, check.arguments, f"{CHECK_PREFIX}{self.checks_run}"))
+
+    def _approved(self, scope: ev.Scope) -> None:
+        assert self.question is not None
+        if scope == "no":
+            self.declined = True
+        else:
+            is_once = scope == "once" and not self.question.lasting
+            (self.granted_once if is_once else self.memory.grants).add(self.question.key)
+        self.question = None
+
+    def _finished(self, event: ev.CallFinished) -> None:
+        memory, call = self.memory, self.pending.pop(0)
+        self.in_flight, self.declined, self.granted_once = None, False, set()
+        memory.exposed |= event.exposed
+        memory.known_urls |= set(event.urls) - memory.invented_urls
+        memory.result_runs[call.id], memory.result_lengths[call.id] = self.run_id, len(event.text)
+        text = shortened(event.text, result_budget(self.context), call.id, len(event.text))
+        if call.id.startswith(CHECK_PREFIX):
+            if event.failed:
+                self.pending, self.answer, self.check_output = [], None, text
+                self.failed_checks += 1
+                self.transcript.add(UserMessage(notes.failed_check(call_text(call, 300), text), nudge=True))
+                self._remind(due=False)
+            return
+
+        self.transcript.add(Result(call.id, call.name, text, event.failed, self._opened))
+        self._opened, self.last_result, self.last_failed = (), text, event.failed
+        signature = hashlib.sha256(
+            msgspec.json.encode([call.name, call.arguments, event.text], order="sorted")
+        ).digest()
+        if call.name != ANSWER_TOOL and not self.twin_of(call):
+            self.repeats = self.repeats + 1 if signature in self._seen else 0
+            self._seen.add(signature)
+        if self.answer is not None:
+            self._queue_checks()
+        elif not self.pending:
+            if self.repeats:
+                self.transcript.add_note(notes.REPEAT)
+            self._remind(due=self.repeats > 0 or self.turns % REMINDER_INTERVAL == 0)
+
+    def twin_of(self, call: Call) -> Call | None:
+        """An identical call that came before `call` in the same reply."""
+        earlier = self.reply.calls[: self.reply.calls.index(call)] if call in self.reply.calls else ()
+        return next((other for other in earlier if (other.name, other.arguments) == (call.name, call.arguments)), None)
+
+    def _folded(self, event: ev.Folded) -> None:
+        self.transcript.fold(event, self.context, self.memory.result_lengths)
+        if self.fold_request and not self.fold_request.include_loops:
+            self.memory.loops = {}
+        # Reading again what was folded away is not a repeat.
+        self.fold_request, self.just_folded, self._seen = None, True, set()
+        self._remind(due=True)
+
+    def _remind(self, *, due: bool) -> None:
+        loops = self.memory.loops.values()
+        if job := self.task.job:
+            block = notes.job_reminder(job, self.turns + 1, self.max_turns, self.last_result)
+            self.transcript.add_note("\n".join([*(notes.open_loops(loops) if due else ()), block]))
+        elif due:
+            self.transcript.add_note(notes.reminder(self.task.text, loops))

@@ -1,0 +1,79 @@
+"""`eldon runs`, `eldon show` and `eldon replay`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from datetime import datetime
+
+from eldon.agent import replay as replaying
+from eldon.agent.recorder import status_of
+from eldon.agent.views import Story
+from eldon.cli.invoke import Action, open_journal, positive
+from eldon.cli.printing import output, table
+from eldon.core.errors import EldonError
+from eldon.core.events import RunEnded
+from eldon.core.settings import Settings
+from eldon.core.text import count, one_line
+
+
+def runs(parser: ArgumentParser) -> Action:
+    parser.add_argument("--limit", type=positive, default=20, metavar="N", help="how many of the newest (default: 20)")
+    parser.add_argument("--json", action="store_true", help="print them as JSON")
+    return _runs
+
+
+def show(parser: ArgumentParser) -> Action:
+    parser.add_argument("run", metavar="RUN", help="a run's id, or `last`")
+    parser.add_argument("--json", action="store_true", help="print every event, as JSON")
+    parser.add_argument("--prompt", type=positive, metavar="N", help="print the exact prompt of turn N")
+    return _show
+
+
+def replay(parser: ArgumentParser) -> Action:
+    parser.add_argument("run", metavar="RUN", help="a run's id, or `last`")
+    return _replay
+
+
+def _runs(arguments: Namespace, settings: Settings) -> int:
+    with open_journal(settings) as journal:
+        rows = [row._replace(status=status_of(row, settings.home)) for row in journal.runs(last=arguments.limit)]
+    if arguments.json:
+        print(json.dumps([row._asdict() for row in rows], indent=1))
+    elif rows:
+        listed = [(row.id, _when(row.started), row.status, row.origin, one_line(row.title, 60)) for row in rows]
+        table([("RUN", "STARTED", "STATUS", "FROM", "TASK"), *listed])
+    else:
+        print("There are no runs yet.")
+    return 0
+
+
+def _show(arguments: Namespace, settings: Settings) -> int:
+    with open_journal(settings) as journal:
+        row = journal.find(arguments.run)
+        if arguments.prompt:
+            prompts = list(replaying.prompts_of(journal, row.id))
+            if arguments.prompt > len(prompts):
+                raise EldonError(f"Run {row.id} has {count(len(prompts), 'prompt')}.")
+            output(json.dumps(prompts[arguments.prompt - 1], ensure_ascii=False))
+        elif arguments.json:
+            output("[" + ",\n".join(entry.json() for entry in journal.entries(run_id=row.id)) + "]")
+        else:
+            output(f"Run {row.id}: {status_of(row, settings.home)}, started {_when(row.started)} in {row.workspace}\n")
+            story = Story()
+            for event in journal.events(row.id):
+                if line := f"\n{event.answer}\n" if isinstance(event, RunEnded) else story.line(event):
+                    output(line)
+    return 0
+
+
+def _replay(arguments: Namespace, settings: Settings) -> int:
+    with open_journal(settings) as journal:
+        row = journal.find(arguments.run)
+        outcome = replaying.replay(journal, row.id)
+    output(
+        outcome.difference or f"Run {row.id} replays the same: {count(outcome.prompts, 'prompt')}, and every decision."
+    )
+    return 1 if outcome.difference else 0
+
+
+def _when(timestamp: float) -> str:
+    return f"{datetime.fromtimestamp(timestamp).astimezone():%Y-%m-%d %H:%M}"
