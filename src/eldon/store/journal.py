@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+import eldon.core.goal_events  # noqa: F401 - so that its events can be read back
 from eldon.core.errors import EldonError
 from eldon.core.events import CallFinished, Event, RunEnded, RunResumed, RunStarted
 from eldon.core.text import one_line

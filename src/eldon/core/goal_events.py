@@ -1,0 +1,1 @@
+"""What happens in a goal, whose jobs are runs of their own."""
