@@ -37,9 +37,15 @@ def invoke(arguments: argparse.Namespace) -> int:
 
 
 @contextmanager
-def open_journal(settings: Settings) -> Iterator[Journal]:
+def open_database(settings: Settings) -> Iterator[Database]:
     settings.home.prepare()
     with closing(Database(settings.home.database)) as database:
+        yield database
+
+
+@contextmanager
+def open_journal(settings: Settings) -> Iterator[Journal]:
+    with open_database(settings) as database:
         yield Journal(database)
 
 
