@@ -16,6 +16,7 @@ import psutil
 from eldon.core.settings import Settings
 from eldon.core.threads import in_thread
 from eldon.safety.roots import Roots
+from eldon.safety.sandbox import bubblewrap
 
 MAX_OUTPUT_BYTES = 1 << 20
 _KEPT_VARIABLES = ("LANG", "LC_ALL", "TZ", "SYSTEMROOT", "PATHEXT", "COMSPEC")
@@ -36,8 +37,8 @@ class Stage:
 class Session:
     """The programs of one tool call. They share a private temp folder and one output."""
 
-    def __init__(self, sandbox: "Sandbox", temp: Path) -> None:
-        self._sandbox, self.temp = sandbox, temp
+    def __init__(self, sandbox: "Sandbox", temp: Path, readable: Sequence[Path]) -> None:
+        self._sandbox, self.temp, self._readable = sandbox, temp, readable
         self._output = bytearray()
 
     @property
@@ -64,7 +65,7 @@ class Session:
                     environment = self._sandbox.environment(self.temp) | dict(stage.environment)
                     processes.append(
                         subprocess.Popen(
-                            stage.argv, cwd=folder, env=environment, start_new_session=True,
+                            self._argv(stage), cwd=folder, env=environment, start_new_session=True,
                             stdin=stage.stdin or source, stdout=stdout, stderr=stderr,
                         )
                     )  # fmt: skip
@@ -78,6 +79,11 @@ class Session:
         await collected
         return code
 
+    def _argv(self, stage: Stage) -> Sequence[str]:
+        if self._sandbox.name != "bubblewrap":
+            return stage.argv
+        return [*bubblewrap.command(self._sandbox.roots, self.temp, self._readable, stage.network), *stage.argv]
+
     def _collect(self, descriptor: int) -> None:
         with open(descriptor, "rb", buffering=0) as pipe:
             while (chunk := pipe.read(1 << 16)) and len(self._output) < MAX_OUTPUT_BYTES:
@@ -90,11 +96,11 @@ class Sandbox:
 
     def describe(self) -> str:
         """What is in force, for `eldon doctor`."""
-        return f"{self.name}: programs run unconfined"
+        return self.name if self.name == "bubblewrap" else f"{self.name}: programs run unconfined"
 
     def gaps(self) -> list[str]:
         """What this sandbox can't protect here. While there is any, each call asks."""
-        return [] if self.name == "off" else ["there is no sandbox on this computer"]
+        return [] if self.name != "none" else ["there is no sandbox on this computer"]
 
     def which(self, name: str) -> str | None:
         """The program that a bare `name` means. The workspace's virtualenv comes first."""
@@ -108,11 +114,13 @@ class Sandbox:
     def session(self, readable: Sequence[Path] = ()) -> Iterator[Session]:
         """`readable` are further paths that this call's programs may read."""
         with tempfile.TemporaryDirectory(prefix="eldon-") as temp:
-            yield Session(self, Path(temp))
+            yield Session(self, Path(temp), readable)
 
     def _search_path(self) -> str:
         return os.pathsep.join([str(self.roots.workspace / ".venv" / "bin"), os.environ.get("PATH", os.defpath)])
 
 
 def choose_sandbox(settings: Settings, roots: Roots) -> Sandbox:
+    if settings.sandbox in ("auto", "bubblewrap") and shutil.which("bwrap"):
+        return Sandbox(roots, "bubblewrap")
     return Sandbox(roots, "off" if settings.sandbox == "off" else "none")
