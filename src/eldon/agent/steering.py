@@ -1,13 +1,21 @@
 """The core tools that act on the run itself."""
 
+from collections.abc import Sequence
+
 from eldon.agent.context import LoopContext
+from eldon.agent.transcript import size
 from eldon.core.errors import ToolError
 from eldon.core.events import Answered, ToolsOpened
-from eldon.core.text import count, head
-from eldon.core.tool import Effect, tool
+from eldon.core.messages import UserMessage
+from eldon.core.text import count, head, one_line
+from eldon.core.tool import Effect, Tool, tool
 
 _NOTE_TOKENS = 40
 _MATCH_WIDTH = 200
+_SUMMARY_WIDTH = 70
+_SHARE_OF_CONTEXT = 4
+_OPENING_SECONDS = 660
+"""A set that has to wait for something has a shorter limit of its own."""
 
 
 @tool(effect=Effect.NONE)
@@ -52,17 +60,35 @@ def _search(text: str, words: str, start: int, tokens: int) -> str:
     return page if shown == len(hits) else f"{page}\n[{shown} of {len(hits):,} lines that have it]"
 
 
-@tool(effect=Effect.NONE, deadline=120)
+@tool(effect=Effect.NONE, deadline=_OPENING_SECONDS)
 async def tools_open(ctx: LoopContext, name: str) -> str:
     """Get the tools of another set."""
-    toolbox = ctx.runtime.toolbox
-    wanted = name.strip().lower()
-    for toolset in toolbox.toolsets:
-        if wanted == toolset.name.lower() or any(wanted == tool.name for tool in toolset.tools()):
-            every = await toolset.open()
-            if not (tools := toolbox.ready(every)):
-                raise ToolError(f"{name} isn't set up. {toolbox.missing(every[0]) if every else 'It has no tools.'}")
-            declared = ctx.state.transcript.declared()
-            ctx.events.append(ToolsOpened(tuple(tool.spec for tool in tools if tool.name not in declared)))
-            return f"You can now call {', '.join(tool.name for tool in tools)}."
-    raise ToolError(f"There is no set {name}. There are: {', '.join(toolset.name for toolset in toolbox.openable())}.")
+    toolbox, name = ctx.runtime.toolbox, name.strip()
+    every = await toolbox.toolset(name).open()
+    asked = [tool for tool in every if tool.name == name]
+    if not toolbox.ready(asked or every):
+        raise ToolError(f"{name} isn't set up. {toolbox.missing((asked or every)[0]) if every else 'It has no tools.'}")
+
+    # A declaration stays for the rest of the conversation, and a server may bring a hundred.
+    ready, room = toolbox.ready(every), ctx.state.context // _SHARE_OF_CONTEXT
+    if asked and asked[0].foreign:
+        ready = chosen = asked
+        if _size(asked) > room:
+            raise ToolError(f"{name} takes {_size(asked):,} tokens to declare, too many for this model's context.")
+    elif _size([tool for tool in ready if tool.foreign]) > room:
+        chosen = [tool for tool in ready if not tool.foreign]
+    else:
+        chosen = ready
+    declared = {spec.name: spec for spec in ctx.state.transcript.declared_specs()}
+    ctx.events.append(ToolsOpened(tuple(tool.spec for tool in chosen if declared.get(tool.name) != tool.spec)))
+
+    lines = [f"You can now call {', '.join(tool.name for tool in chosen)}."] if chosen else []
+    if rest := [tool for tool in ready if tool not in chosen]:
+        lines += ["Give tools_open the name of the tool that you need:"]
+        lines += [f"{tool.name}: {one_line(tool.spec.description, _SUMMARY_WIDTH)}" for tool in rest]
+    broken = [] if asked else [tool for tool in every if tool.foreign and toolbox.missing(tool)]
+    return "\n".join([*lines, *(f"{tool.name} can't be used. {toolbox.missing(tool)}" for tool in broken)])
+
+
+def _size(tools: Sequence[Tool]) -> int:
+    return size(UserMessage("", tuple(tool.spec for tool in tools)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from pathlib import Path
 
 from eldon.core.errors import EldonError, ToolError
 from eldon.core.messages import ToolSpec
@@ -17,6 +18,8 @@ class Toolbox:
         names = [toolset.name for toolset in toolsets]
         if twice := {name for name in names if names.count(name) > 1}:
             raise EldonError(f"Two toolsets are called {twice.pop()}. Rename one.")
+        for toolset in toolsets:
+            toolset.others = [other for other in toolsets if other is not toolset]
 
     def missing(self, tool: Tool) -> str | None:
         return tool.missing(self._settings) if tool.missing else None
@@ -35,6 +38,18 @@ class Toolbox:
         """What the grammar covers: every tool that is set up, declared or not."""
         return self.ready(list(self.every_tool().values()))
 
+    def asleep(self, declared: Sequence[ToolSpec]) -> list[ToolSpec]:
+        """Those of a conversation's tools whose set was opened by an earlier process, and not yet by this one."""
+        tools = self.every_tool()
+        newest = {spec.name: spec for spec in declared}
+        return [spec for name, spec in newest.items() if name not in tools and self._claimant(name)]
+
+    async def obtain(self, name: str) -> Tool:
+        """Like `find`, but it opens the set first if that is what it takes."""
+        if name not in self.every_tool() and (toolset := self._claimant(name)):
+            await toolset.open()
+        return self.find(name)
+
     def find(self, name: str) -> Tool:
         tools = self.every_tool()
         if name not in tools:
@@ -44,12 +59,26 @@ class Toolbox:
             raise ToolError(f"{name} isn't set up. {why}")
         return tools[name]
 
-    def openable(self) -> list[Toolset]:
-        return [toolset for toolset in self._on_demand if not toolset.tools() or self.ready(toolset.tools())]
+    def toolset(self, name: str) -> Toolset:
+        """The set that is called `name`, or that has a tool called so."""
+        named = (toolset for toolset in self.toolsets if toolset.name.lower() == name.lower())
+        holding = (toolset for toolset in self.toolsets if any(tool.name == name for tool in toolset.tools()))
+        if found := next(named, None) or self._claimant(name.lower()) or next(holding, None):
+            return found
+        raise ToolError(f"There is no set {name}. There are: {', '.join(toolset.name for toolset in self.openable())}.")
 
-    def called_for(self, task: str) -> tuple[ToolSpec, ...]:
-        return tuple(tool.spec for toolset in self._on_demand for tool in self.ready(toolset.called_for(task)))
+    def openable(self) -> list[Toolset]:
+        listed = (toolset for toolset in self._on_demand if toolset.summary)
+        return [toolset for toolset in listed if not toolset.tools() or self.ready(toolset.tools())]
+
+    def called_for(self, task: str, workspace: Path | None = None) -> tuple[ToolSpec, ...]:
+        folder = workspace or self._settings.workspace
+        wanted = [tool for toolset in self._on_demand for tool in (*toolset.briefed(folder), *toolset.called_for(task))]
+        return tuple(tool.spec for tool in self.ready(wanted))
 
     async def close(self) -> None:
         for toolset in self.toolsets:
             await toolset.close()
+
+    def _claimant(self, name: str) -> Toolset | None:
+        return next((toolset for toolset in self.toolsets if toolset.claims(name)), None)
