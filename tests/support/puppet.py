@@ -51,7 +51,7 @@ class Puppet:
         if seen.path == "/completion" and (request := seen.json()).get("n_predict") not in (0, 1):
             *tokens, stop = self.tokenize("".join(self._next(request)))
             self.exchanges.append(exchange := Exchange(request, self.tokenize(request["prompt"]), tokens))
-            forcing = {"grammar": self._forcing(tokens), **_leaning_to([*tokens, stop], exchange.prompt)}
+            forcing = {"grammar": self._forcing(tokens), **leaning_to([*tokens, stop], exchange.prompt)}
             body = json.dumps(request | forcing).encode()
         upstream = self._http.build_request(
             seen.method, seen.target, content=body, headers={"Content-Type": "application/json"}
@@ -86,7 +86,7 @@ class Puppet:
             reply.close()
 
 
-def _leaning_to(tokens, prompt):
+def leaning_to(tokens, prompt):
     """Make each new token the model's own first pick: a grammar is slow only when it has to overrule one.
 
     Earlier tokens get a higher bias, and a penalty sinks each once it has been used.

@@ -34,10 +34,13 @@ def request_for(state: RunState, toolbox: Toolbox) -> Request:
     if client:
         specs = [spec for spec in client.specs if client.choices is None or spec.name in client.choices]
         foreign = bool(specs)
+    elif task.answer_only:
+        specs, foreign = [], False
     else:
         # An answer that has to fit a schema can't be a string inside `done`.
         tools = [tool for tool in toolbox.offered() if task.answer.schema is None or tool.name != ANSWER_TOOL]
-        specs, foreign = [tool.spec for tool in tools], any(tool.foreign for tool in tools)
+        asleep = toolbox.asleep(state.transcript.declared_specs())
+        specs, foreign = [*(tool.spec for tool in tools), *asleep], bool(asleep) or any(tool.foreign for tool in tools)
     room = max(state.context - state.transcript.tokens, state.context // 16)
     thought_tokens = min(room // 2, MAX_THOUGHT_TOKENS) if task.think else 0
     sampling = task.sampling
@@ -54,7 +57,7 @@ def request_for(state: RunState, toolbox: Toolbox) -> Request:
         thought_tokens=thought_tokens,
         answer=task.answer,
         sampling=sampling,
-        own_tools=client is None,
+        own_tools=client is None and not task.answer_only,
         foreign_schemas=foreign or task.answer.schema is not None,
         background=task.background,
     )

@@ -1,10 +1,9 @@
 """What the tools that steer the loop are handed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from eldon.agent.state import RunState
-from eldon.core.events import Event
 from eldon.tools.context import ToolContext
 
 if TYPE_CHECKING:
@@ -15,5 +14,3 @@ if TYPE_CHECKING:
 class LoopContext(ToolContext):
     state: RunState
     runtime: "Runtime"
-    events: list[Event] = field(default_factory=list)
-    """What a tool adds here is journaled together with its result, or not at all."""

@@ -49,7 +49,7 @@ class Executor:
 
     def announcement(self, call: Call) -> CallStarted:
         tool = self._runtime.toolbox.every_tool().get(call.name)
-        effect = tool.effect if tool else Effect.NONE
+        effect = tool.effect if tool else Effect.UNKNOWN
         repeatable = effect in _CHANGES_NOTHING or call.id.startswith(CHECK_PREFIX)
         return CallStarted(call, repeatable, writes_at=time.time() if effect & _MAY_WRITE else None)
 
@@ -57,7 +57,7 @@ class Executor:
         """The events that settle `call`: its result, or the question that it has to wait for."""
         began, tool = time.monotonic(), None
         try:
-            found = self._runtime.toolbox.find(call.name)
+            found = await self._runtime.toolbox.obtain(call.name)
             if problems := found.problems(call.arguments):
                 raise ToolError(f"Bad arguments for {call.name}: {'; '.join(problems[:3])}.")
             tool, context = found, self._context(found, call)

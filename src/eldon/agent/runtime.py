@@ -68,7 +68,7 @@ class Runtime:
                 start,
                 system=prefix.system_text(self.settings.home, self.toolbox),
                 tools=tuple(tool.spec for tool in self.toolbox.ready(self.toolbox.core.tools())),
-                opened=self.toolbox.called_for(task.text),
+                opened=self.toolbox.called_for(task.text, Path(start.workspace)),
                 orientation=prefix.orientation(datetime.fromisoformat(start.time), Path(start.workspace), self.toolbox),
             )
         before = history.load(self.journal, task.continues)[0] if task.continues else None

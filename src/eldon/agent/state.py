@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from eldon.agent import notes
-from eldon.agent.transcript import TASK_LABEL, Transcript, call_text, result_budget, shortened
+from eldon.agent.transcript import Transcript, call_text, put, result_budget, shortened
 from eldon.core import events as ev
 from eldon.core.messages import (
     ANSWER_TOOL,
@@ -62,6 +62,7 @@ class RunState:
         self.prompt: Prompt = []
         self.reply = Reply()
         self.answer: str | None = None
+        self.gave_up: str | None = None
 
         self.pending: list[Call] = []
         self.in_flight: ev.CallStarted | None = None
@@ -97,7 +98,9 @@ class RunState:
     @property
     def rights(self) -> Rights:
         """What work that this run sets in motion may start with."""
-        return Rights(tuple(sorted(self.memory.grants)), self.approve_all, self.memory.user_words, self.memory.exposed)
+        memory = self.memory
+        grants, urls = tuple(sorted(memory.grants)), tuple(sorted(memory.known_urls))
+        return Rights(grants, self.approve_all, memory.user_words, memory.exposed, urls, memory.first_write)
 
     def numbered(self, reply: Reply) -> Reply:
         calls = enumerate(reply.calls, self.memory.calls_made + 1)
@@ -132,6 +135,8 @@ class RunState:
                 self.fold_request = event
             case ev.Answered(answer):
                 self.answer = answer
+            case ev.GaveUp(reason):
+                self.gave_up = reason
             case ev.RunResumed():
                 self._resumed(event)
             case ev.RunEnded():
@@ -143,7 +148,8 @@ class RunState:
         words = task.text if task.rights.user_words is None else task.rights.user_words
         said = [message.text for message in task.history if isinstance(message, UserMessage)]
         memory.user_words = "\n".join([memory.user_words, *said, words]).strip()
-        memory.known_urls |= urls_in("\n".join([*said, words]))
+        memory.known_urls |= urls_in("\n".join([*said, words])) | set(task.rights.known_urls)
+        memory.first_write = memory.first_write or task.rights.first_write
         memory.grants |= set(task.rights.grants)
         memory.exposed |= task.rights.exposed
 
@@ -161,16 +167,11 @@ class RunState:
                 transcript.messages.append(Result(call.id, call.name, why, failed=True))
         transcript.messages += task.history
         if task.text and not start.call:
-            orientation = start.orientation if memory.day != start.time[:10] else ""
-            preamble = "\n".join(filter(None, [orientation, task.briefing]))
-            transcript.task, transcript.task_at = (
-                preamble + TASK_LABEL + task.text if preamble else task.text,
-                len(transcript.messages),
-            )
+            # A conversation has been told the orientation already, unless the day has changed or a fold comes.
+            transcript.task, transcript.task_at = put(task, start.orientation), len(transcript.messages)
+            text = transcript.task if memory.day != start.time[:10] else put(task, "")
             known = transcript.declared()
-            transcript.messages.append(
-                UserMessage(transcript.task, tuple(s for s in start.opened if s.name not in known))
-            )
+            transcript.messages.append(UserMessage(text, tuple(s for s in start.opened if s.name not in known)))
             self._remind(due=False)
         memory.day = start.time[:10]
         transcript.recount()
@@ -188,7 +189,7 @@ class RunState:
             self.max_turns = self.turns + self.task.max_turns
             self.faults, self.repeats, self.failed_checks = [], 0, 0
         # An open question is asked afresh, since what it showed may have changed.
-        self.ended, self.question, self.overflows = None, None, 0
+        self.ended, self.question, self.gave_up, self.overflows = None, None, None, 0
 
     def _replied(self, event: ev.Replied) -> None:
         reply, usage = event.reply, event.usage

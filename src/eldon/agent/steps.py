@@ -58,6 +58,8 @@ def _settled(state: RunState, call: Call) -> CallFinished | None:
 
 
 def _ending(state: RunState) -> RunEnded | None:
+    if state.gave_up is not None:
+        return RunEnded("stuck", state.gave_up)
     if state.answer is not None:
         return RunEnded("done", state.answer)
     if state.start.call:

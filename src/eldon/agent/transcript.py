@@ -8,13 +8,20 @@ from msgspec.structs import replace
 
 from eldon.core.events import Folded
 from eldon.core.messages import Call, Conversation, Message, Reply, Result, ToolSpec, UserMessage
+from eldon.core.task import Task
 from eldon.core.text import estimate_tokens, head, one_line, tail
 
-TASK_LABEL = "\nTask: "
+_TASK_LABEL = "\nTask: "
 
 _FRAME_TOKENS = 16
 _NOTE_TOKENS = 30
 _SMALLEST_RESULT = 48
+
+
+def put(task: Task, orientation: str) -> str:
+    """`task` as the model reads it."""
+    preamble = "\n".join(filter(None, [orientation, task.briefing]))
+    return preamble + _TASK_LABEL + task.text if preamble else task.text
 
 
 def result_budget(context: int) -> int:
@@ -144,7 +151,7 @@ class Transcript:
                 lines.append(step_line(call, message.text, failed=message.failed))
             elif at != self.task_at:
                 # The task always ends its message; before it stand the date, or an earlier fold's lines.
-                lines.append(f"User: {one_line(message.text.rpartition(TASK_LABEL)[2], 400)}")
+                lines.append(f"User: {one_line(message.text.rpartition(_TASK_LABEL)[2], 400)}")
         return lines
 
     def _top_size(self) -> int:

@@ -137,6 +137,10 @@ class Answered(Event, frozen=True):
     answer: str
 
 
+class GaveUp(Event, frozen=True):
+    reason: str
+
+
 class RunEnded(Event, frozen=True):
     status: Status
     answer: str = ""

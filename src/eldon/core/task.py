@@ -67,6 +67,10 @@ class Rights(Record, frozen=True):
     """Where a model wrote the task: the user's own words, the only ones that can name an address."""
     exposed: bool = False
     """The task was written with knowledge of files or pages."""
+    known_urls: tuple[str, ...] = ()
+    """Those that earlier work found, and that the model can't have made up."""
+    first_write: float | None = None
+    """When earlier work may first have written a file."""
 
 
 class Task(Record, frozen=True):
@@ -77,6 +81,8 @@ class Task(Record, frozen=True):
     rights: Rights = Rights()
     sampling: Sampling = Sampling()
     answer: AnswerFormat = AnswerFormat()
+    answer_only: bool = False
+    """No tool may be called. They are declared all the same, which keeps the cached prefix."""
 
     origin: Origin = "run"
     background: bool = False

@@ -9,8 +9,8 @@ from typing import Any
 from eldon.core.messages import Schema
 from eldon.core.schema import inlined, merged, types_of
 
-# llama.cpp caps repetitions at 2000, multiplied through nesting. Larger bounds are left to validation.
-MAX_BOUND = 4
+MAX_BOUND = 32
+"""Larger bounds on an array, and all bounds on strings and numbers, are left to validation."""
 
 _ESCAPED = re.compile(r'["\\\x00-\x1f\x7f]')
 _SCALARS = {
@@ -133,11 +133,14 @@ class _Walk:
         if places := schema.get("prefixItems"):
             return self.enclosed("[]", f" {self.comma} ".join(self.value(place, hint) for place in places))
         item = self.value(_schema_or_any(schema.get("items")), f"{hint}-item")
-        least, most = _small(schema.get("minItems")) or 0, _small(schema.get("maxItems"))
+        least, most = _bound(schema.get("minItems")), _bound(schema.get("maxItems"))
         if most == 0:
             return '"[]"'
-        further = f"{{{max(least - 1, 0)},{'' if most is None else max(most, least) - 1}}}"
-        items = item if further == "{0,0}" else f"{item} ({self.comma} {item}){further}"
+        # Spelled out, because llama.cpp caps repetitions at 2000 and multiplies them through nesting.
+        needed, further = max(least or 0, 1), f"({self.comma} {item})*" if most is None else ""
+        for _ in range(needed, most or 0):
+            further = self.grammar.rule(f"{hint}-more", f"({self.comma} {item} {further})?")
+        items = f"{f' {self.comma} '.join([item] * needed)} {further}".strip()
         return self.enclosed("[]", items if least else f"({items})?")
 
     def object(self, schema: Schema, hint: str) -> str:
@@ -173,5 +176,5 @@ def _schema_or_any(value: Any) -> Schema:
     return value if isinstance(value, dict) else {}
 
 
-def _small(bound: Any) -> int | None:
+def _bound(bound: Any) -> int | None:
     return bound if type(bound) is int and 0 <= bound <= MAX_BOUND else None

@@ -88,6 +88,8 @@ def launches_others(argv: Sequence[str]) -> bool:
     if name == "sed":
         return not _is_everyday_sed(argv[1:])
     pattern = _LAUNCHING_ARGUMENTS.get(name)
+    if name == "tar" and argv[1:] and not argv[1].startswith("-"):
+        argv = [name, f"-{argv[1]}", *argv[2:]]  # Its first options need no dash.
     # After git's subcommand, -c means something harmless.
     arguments = [word for index, word in enumerate(argv[1:]) if not (index and name == "git" and word[:2] == "-c")]
     return name in _LAUNCHERS or (pattern is not None and any(re.fullmatch(pattern, word) for word in arguments))

@@ -27,7 +27,7 @@ async def confined(
                 async with asyncio.timeout(seconds):
                     yield session
             except TimeoutError:
-                raise ToolError(f"{session.output}\n[Stopped after {seconds:g} seconds.]".lstrip()) from None
+                raise ToolError(f"{session.output.rstrip()}\n[Stopped after {seconds:g} seconds.]".lstrip()) from None
 
 
 def outcome(output: str, exit_code: int) -> str:

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from eldon.core.events import Event
 from eldon.core.settings import Settings
 from eldon.safety.gate import Gate
 from eldon.safety.sandbox import Sandbox
@@ -48,6 +49,8 @@ class ToolContext:
     resources: Resources
     budget: int
     """Tokens that a result can take before the loop shortens it."""
+    events: list[Event] = field(default_factory=list, kw_only=True)
+    """What a tool adds here is journaled together with its result, or not at all."""
 
     @property
     def workspace(self) -> Path:

@@ -69,7 +69,7 @@ class Gemma4Parser(Parser):
         return super().reply()
 
     def _take_text(self, text: str) -> None:
-        if self.finished:
+        if self.finished or not text:
             return
         if self._place is _Place.TEXT:
             self.text.feed(text)
@@ -104,7 +104,8 @@ class Gemma4Parser(Parser):
     def _take_marker_in_call(self, token: int) -> None:
         if token == Token.QUOTE:
             self._call.append(QUOTE)
-            is_answer = self.request.own_tools and not self.calls and "".join(self._call[:16]) == _ANSWER_OPENING
+            opening = "".join(self._call[: len(_ANSWER_OPENING) + 1])
+            is_answer = self.request.own_tools and not self.calls and opening == _ANSWER_OPENING
             self._place = _Place.ANSWER if is_answer else _Place.STRING
         elif token == Token.CALL_END:
             self._place = _Place.TEXT

@@ -12,6 +12,12 @@ MAX_LINE = 64 * 1024
 
 _JOINERS = ("&&", "||", ";")
 _OPERATOR = re.compile(r"&&|\|\||2>&1|1?>&2|&>>?|[12]?>>?|<<|[|;<&()\n]")
+_SINGLE, _ENDS_WORD = r"'(?P<single>[^']*)'", r""" \t\r\n|&;<>()'\""""
+_POSIX_PART = re.compile(
+    rf'{_SINGLE}|"(?P<double>(?:[^"\\]|\\.)*)"|(?P<plain>[^{_ENDS_WORD}\\]+)|\\(?P<escaped>.?)', re.DOTALL
+)
+# In "C:\My Files\" the last backslash escapes nothing.
+_WINDOWS_PART = re.compile(rf'{_SINGLE}|"(?P<double>(?:\\"(?![\s|&;<>]|$)|[^"])*+)"|(?P<plain>[^{_ENDS_WORD}]+)')
 _EXPANSION = re.compile(r"`|\$[({A-Za-z_?]")
 _UNSUPPORTED = {
     "\n": "Give one line. Join commands with &&.",
@@ -89,8 +95,7 @@ def _tokens(line: str, backslash_escapes: bool) -> Iterator[Word | str]:
 
 
 def _word(line: str, start: int, backslash_escapes: bool) -> tuple[Word, int]:
-    plain = r"(?P<plain>[^ \t\r\n|&;<>()'\"" + (r"\\]+)|\\(?P<escaped>.?)" if backslash_escapes else "]+)")
-    part = re.compile(rf"""'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]|\\.|\\(?="))*)"|{plain}""", re.DOTALL)
+    part = _POSIX_PART if backslash_escapes else _WINDOWS_PART
     text, pattern, is_glob, position = "", "", False, start
     while match := part.match(line, position):
         kind, position = match.lastgroup or "", match.end()

@@ -1,0 +1,181 @@
+import os
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eldon.core.errors import ToolError
+from eldon.tools.files.passage import replace_passage
+
+SOURCE = "def total(prices):\n    # café\n    return sum(prices)\n"
+SAVED_AS = {
+    "plain": lambda text: text.encode(),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "windows-1252": lambda text: text.encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+async def test_a_file_reads_the_same_and_keeps_its_form_however_it_was_saved(eldon, form):
+    file = eldon.write("app.py", SAVED_AS[form](SOURCE))
+    file.chmod(0o755)
+
+    assert await eldon.call("fs_read", path="app.py") == SOURCE.rstrip("\n")
+    assert "app.py:3:    return sum(prices)\n" in await eldon.call("grep", pattern=r"sum\(prices\)$")
+    await eldon.call("fs_edit", path="app.py", old="# café\n    return sum", new="# thé\n    return max")
+    await eldon.call("fs_write", path="app.py", content="total([1])\n", mode="append")
+
+    assert file.read_bytes() == SAVED_AS[form](SOURCE.replace("café", "thé").replace("sum", "max") + "total([1])\n")
+    assert os.access(file, os.X_OK)
+
+
+async def test_pages_of_a_long_file_join_up(eldon):
+    lines = [f"Entry {number} of the ledger, with é and some padding to make it long" for number in range(1, 1501)]
+    eldon.write("ledger.txt", "\n".join(lines))
+    read, start = [], 1
+    while start:
+        *page, note = (await eldon.call("fs_read", path="ledger.txt", start=start)).split("\n")
+        read += page
+        start = int(found[1]) if (found := re.search(r"Next: start=(\d+)", note)) else None
+
+    assert read == lines
+    assert note.endswith("-1500 of 1500.]")
+
+
+async def test_lines_are_found_deep_in_a_large_file(eldon):
+    eldon.write("big.log", "".join(f"é line {number}\n" for number in range(1, 400_001)))
+
+    assert await eldon.call("fs_read", path="big.log", start=300_000, end=300_001) == (
+        "é line 300000\né line 300001\n[Lines 300000-300001 of 400000. Next: start=300002]"
+    )
+    assert (await eldon.call("fs_read", path="big.log", start=-1)).startswith("é line 400000\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"path": "note.txt"}, "Did you mean docs/notes.txt?"),
+        ({"path": "docs"}, "is a folder. Use fs_list."),
+        ({"path": "paper.PDF"}, "Read it with doc_parse."),
+        ({"path": "photo.png"}, "binary file"),
+        ({"path": "docs/notes.txt", "start": 9}, "has only 2 lines"),
+        ({"path": "docs/notes.txt", "start": 2, "end": 1}, "comes before"),
+        ({"path": 3}, 'path: 3 is not of type "string"'),
+        ({"file": "a"}, '"path" is a required property'),
+        ({"path": "a\0b"}, "NUL"),
+    ],
+)
+async def test_a_read_that_fails_says_what_to_do(eldon, arguments, message):
+    eldon.write("docs/notes.txt", "one\ntwo\n")
+    eldon.write("paper.PDF", "%PDF-1.7")
+    eldon.write("photo.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
+
+    assert message in await eldon.error("fs_read", **arguments)
+
+
+async def test_a_write_that_fails_leaves_the_file_as_it_was(eldon, monkeypatch):
+    file = eldon.write("kept.txt", "precious")
+
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+
+    assert "disk is full" in await eldon.error("fs_write", path="kept.txt", content="new")
+    assert (file.read_text(), os.listdir(eldon.workspace)) == ("precious", ["kept.txt"])
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "edited"),
+    [
+        ("if a:\n\tb()\n\tc()\n", "if a:\n    b()", "if a:\n    x()\n    y()", "if a:\n\tx()\n\ty()\n\tc()\n"),
+        (
+            "class A:\n    def f():\n        1\n",
+            "def f():\n    1",
+            "def g():\n    2",
+            "class A:\n    def g():\n        2\n",
+        ),
+        ("x = f(a,  b)  # why\n", "f(a, b) ", "f(b) ", "x = f(b)  # why\n"),
+        ("a \nb\nc\n", "a\nb\n", "z\n", "z\nc\n"),
+    ],
+)
+def test_an_edit_forgives_whitespace_and_keeps_the_files_indentation(text, old, new, edited):
+    assert replace_passage(text, old, new, "f")[0] == edited
+
+
+@pytest.mark.parametrize(
+    ("old", "message"),
+    [
+        ("return sum(price)", "Closest, line 3:\n    return sum(prices)"),
+        ("prices", "more than once (lines 1, 3)"),
+        (" ", "empty"),
+    ],
+)
+def test_an_edit_that_misses_says_why(old, message):
+    with pytest.raises(ToolError, match=re.escape(message)):
+        replace_passage(SOURCE, old, "x", "app.py")
+
+
+@given(*[st.text("ab \n\t", max_size=12)] * 3)
+def test_an_edit_changes_only_the_passage(before, new, after):
+    assert replace_passage(f"{before}OLD{after}", "OLD", new, "f")[0] == before + new + after
+
+
+@pytest.fixture
+def project(eldon):
+    for name in (
+        "a.py",
+        "b.txt",
+        "src/c.py",
+        "src/deep/d.py",
+        "src/keep.log",
+        "src/junk.log",
+        "build/e.py",
+        ".git/config",
+    ):
+        eldon.write(name, "needle\n")
+    eldon.write(".gitignore", "\ufeffbuild/\r\n*.log\r\n")
+    eldon.write("src/.gitignore", "!keep.log\n")
+    return eldon
+
+
+@pytest.mark.parametrize(
+    ("path", "listed"),
+    [
+        (".", ".gitignore a.py b.txt src/"),
+        ("src", "src/.gitignore src/c.py src/deep/ src/keep.log"),
+        ("**/*.py", "a.py src/c.py src/deep/d.py"),
+        ("src/*.{py,log}", "src/c.py src/keep.log"),
+        ("build", "build/e.py"),
+    ],
+)
+async def test_a_listing_takes_globs_and_honours_gitignore(project, path, listed):
+    assert (await project.call("fs_list", path=path)).split() == listed.split()
+
+
+@pytest.mark.parametrize(
+    ("path", "found"),
+    [
+        (".", "a.py b.txt src/c.py src/deep/d.py src/keep.log"),
+        ("**/*.py", "a.py src/c.py src/deep/d.py"),
+        ("b.txt", "b.txt"),
+    ],
+)
+async def test_grep_takes_globs_and_honours_gitignore(project, path, found):
+    assert re.findall(r"(\S+):1:needle", await project.call("grep", pattern="needle", path=path)) == found.split()
+
+
+async def test_long_listings_and_searches_give_true_totals(eldon):
+    for number in range(2100):
+        eldon.write(f"reports/quarterly-report-{number}.txt", "late\n" * 3)
+
+    assert (await eldon.call("fs_list", path="reports")).endswith("more, of 2,100. Give a narrower path or glob.]")
+    assert "shown of 6,300 matching lines in 2,100 files" in await eldon.call("grep", pattern="late")
+
+
+async def test_grep_tells_a_bad_pattern_from_no_match(project):
+    assert await project.call("grep", pattern="--files") == "No line in . matches --files"
+    assert "Bad pattern: unclosed group" in await project.error("grep", pattern="sum(")

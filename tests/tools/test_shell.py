@@ -1,0 +1,155 @@
+import shlex
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from eldon.core.errors import ToolError
+from eldon.safety.commands import launches_others
+from eldon.tools.shell import portable
+from eldon.tools.shell.parse import parse
+
+
+def words(line, *, windows=False):
+    return [word.text for word in parse(line, backslash_escapes=not windows)[0].commands[0].words]
+
+
+@given(st.lists(st.text("ab '\"\\$`|&;<>()*#~\n=", max_size=6), min_size=1, max_size=4))
+def test_quoted_arguments_arrive_unchanged(arguments):
+    assert words(shlex.join(arguments)) == arguments
+
+
+@given(st.text("a '\"\\$|&;<>12()#\n", max_size=12), st.booleans())
+def test_any_line_parses_or_is_explained(line, escapes):
+    try:
+        pipelines = parse(line, backslash_escapes=escapes)
+    except ToolError as error:
+        assert str(error).endswith(".")
+    else:
+        assert all(command.words for pipeline in pipelines for command in pipeline.commands)
+
+
+def test_windows_paths_keep_their_backslashes():
+    line = r'type C:\Users\me\a.txt "C:\My Files\" "\\server\b c\" .\x'
+
+    assert words(r'type C:\Users\me\a.txt "D:\My Files\"', windows=True) == [
+        "type",
+        r"C:\Users\me\a.txt",
+        "D:\\My Files\\",
+    ]
+    assert words(line, windows=True)[2:] == ["C:\\My Files\\", "\\\\server\\b c\\", r".\x"]
+    assert words(r'python -c "print(\"hi\")"', windows=True)[2] == 'print("hi")'
+
+
+@pytest.mark.parametrize(
+    ("line", "output"),
+    [
+        ("cat b.txt | sort | head -1", "apple"),
+        ("echo one > c.txt && echo two >> c.txt; wc -l < c.txt", "2"),
+        ("cd sub && ls *.md && cd .. && echo *.txt '*.txt'", "deep.md\nb.txt *.txt"),
+        ("false || echo rescued", "rescued"),
+        ("ls missing 2>&1 | wc -l", "1"),
+        ("ls missing 2>/dev/null; echo quiet", "quiet"),
+        ('grep -c "apple$" b.txt # count', "1"),
+        ("mkdir new && touch new/x.py && ls new/*.py", "new/x.py"),
+        ("TZ=UTC date +%Z", "UTC"),
+        ("yes_not_here || echo fine", None),
+        ("true", "[Finished, with no output]"),
+        ("sed -n 's/pear/plum/p' b.txt", "plum"),
+    ],
+)
+async def test_pipes_chains_redirects_cd_and_globs(eldon, line, output):
+    eldon.write("b.txt", "pear\napple\n")
+    eldon.write("sub/deep.md", "")
+
+    if output:
+        assert await eldon.call("shell", cmd=line) == output
+    else:
+        assert await eldon.call("shell", cmd=line, yes=True) == "fine\nThere is no program called yes_not_here."
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("cat missing.txt && touch made", "No such file or directory\n[Exit code 1]"),
+        ("cd nowhere && touch made", "there is no folder nowhere"),
+        ("no_such_program", "There is no program called no_such_program."),
+        ("echo 'open", "never closed"),
+        ("sleep 1 &", "Background jobs"),
+        ('echo "$HOME"', "aren't expanded"),
+        ("PATH=. ls", "PATH can't be set"),
+        ("", "A command is missing"),
+    ],
+)
+async def test_a_failure_is_an_error_that_says_why(eldon, line, message):
+    assert message in await eldon.error("shell", cmd=line)
+    assert not (eldon.workspace / "made").exists()
+
+
+async def test_pytest_and_git_log_work_by_default(eldon):
+    eldon.write("test_it.py", "def test_it():\n    assert True\n")
+    for command in ("init -q", "add .", "-c user.name=t -c user.email=t@example.com commit -qm first"):
+        subprocess.run(["git", *command.split()], check=True)
+
+    assert "1 passed" in await eldon.call("shell", cmd="pytest -q -p no:hypothesispytest")
+    assert len(await eldon.call("shell", cmd="git log --format=%h")) == 7
+
+
+@pytest.mark.parametrize(
+    "line", ["echo a\ntouch m", "echo $(touch m)", "echo `touch m`", "echo a; touch m", "find . -exec touch m {} +"]
+)
+async def test_row_32_nothing_off_the_allowlist_runs(eldon, line):
+    eldon.configure("allowlist.txt", "echo\nfind\n")
+
+    assert (await eldon.attempt("shell", cmd=line)).status in ("error", "needs_approval")
+    assert not (eldon.workspace / "m").exists()
+    assert await eldon.call("shell", cmd="echo a && find . -name m") == "a"
+
+
+@pytest.mark.parametrize(
+    ("line", "launches"),
+    [
+        *(
+            (line, True)
+            for line in ("env ls", "/bin/SH.exe -c ls", "git -c a=b log", "rg --pre=x a", "tar -xI x", "tar xIf x y")
+        ),
+        *(
+            (line, True)
+            for line in ("sed 1e", "sed s/a/b/e f", "sed -e p -e 'e ls'", "sed -f script", "sort --compress-program=x")
+        ),
+        *(
+            (line, False)
+            for line in ("git log -c", "git -C sub status", "sed -i s/a/b/g e", "sed -n 1,5p f", "tar -xf a.tar")
+        ),
+    ],
+)
+def test_arguments_that_start_other_programs_are_recognised(line, launches):
+    assert launches_others(shlex.split(line)) == launches
+
+
+def test_the_stand_ins_for_windows_commands_work(eldon):
+    def run(*command):
+        return subprocess.run(
+            [sys.executable, portable.__file__, *command], capture_output=True, text=True, check=False
+        )
+
+    run("mkdir", "-p", "a/b")
+    run("touch", "a/new.txt")
+    eldon.write("a/text.txt", "hello\n")
+
+    assert run("dir", "/b", "a").stdout.split() == ["b", "new.txt", "text.txt"]
+    assert run("type", "a/text.txt").stdout == "hello\n"
+    assert run("cat", "gone").stderr == "cat: gone: No such file or directory\n"
+
+
+async def test_code_run_prints_its_last_expression_and_explains_failures(eldon):
+    eldon.write("helper.py", "VALUE = 6")
+
+    assert await eldon.call("code_run", code="from helper import VALUE\nprint('é')\nVALUE * 7") == "é\n42"
+    failure = await eldon.error("code_run", code="x = 1\nx / 0")
+    assert "line 2, in <module>\n    x / 0" in failure
+    assert failure.count("File ") == 1
+    stopped = await eldon.error("code_run", code="import time\nprint('begun')\ntime.sleep(60)", timeout=2)
+    assert stopped == "begun\n[Stopped after 2 seconds.]"
