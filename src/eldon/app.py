@@ -41,4 +41,4 @@ def toolsets(settings: Settings, extra: Sequence[Tool] = ()) -> list[Toolset]:
 
 
 def open_runtime(settings: Settings, say: Say, extra: Sequence[Tool] = ()) -> Runtime:
-    return Runtime(settings, toolsets(settings, extra), lambda: connect(settings, say))
+    return Runtime(settings, toolsets(settings, extra), lambda: connect(settings, say), say)

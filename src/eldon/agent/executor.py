@@ -117,6 +117,8 @@ class Executor:
 
     def _read_only_originals(self, context: LoopContext) -> bool:
         """Whether the call read nothing that the model could have written a URL of its own into."""
+        if context.gate.composed_requests:
+            return False
         since = self._state.memory.first_write
         return since is None or all(
             path.is_file() and _changed_at(path) < since - _CLOCK_SLACK for path in context.gate.paths_read

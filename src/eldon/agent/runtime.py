@@ -16,6 +16,7 @@ from eldon.agent.transcript import call_text
 from eldon.core.errors import EldonError
 from eldon.core.events import RunResumed, RunStarted
 from eldon.core.messages import Arguments, Call
+from eldon.core.say import Say, say_nothing
 from eldon.core.settings import Settings
 from eldon.core.task import Rights, Task
 from eldon.core.text import well_formed
@@ -28,11 +29,15 @@ from eldon.tools.context import Resources
 
 class Runtime:
     def __init__(
-        self, settings: Settings, toolsets: Sequence[Toolset], connect: Callable[[], Awaitable[Model]]
+        self,
+        settings: Settings,
+        toolsets: Sequence[Toolset],
+        connect: Callable[[], Awaitable[Model]],
+        say: Say = say_nothing,
     ) -> None:
         self.settings = settings
         self.toolbox = Toolbox(toolsets, settings)
-        self.resources = Resources(settings)
+        self.resources = Resources(settings, say)
         settings.home.prepare()
         self.database = Database(settings.home.database)
         self.journal = Journal(self.database)

@@ -2,13 +2,14 @@
 
 import os
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-import httpx2
-
-from eldon.core.download import Remote, download
 from eldon.core.errors import EldonError
 from eldon.core.say import Say
+
+if TYPE_CHECKING:
+    from eldon.core.download import Remote
 
 LISTING_SECONDS = 60
 
@@ -21,8 +22,12 @@ def folder_of(cache: Path, repository: str) -> Path:
     return cache / "models" / repository
 
 
-async def listing(repository: str) -> dict[str, Remote]:
+async def listing(repository: str) -> dict[str, "Remote"]:
     """Each file of `repository`, by its path."""
+    import httpx2
+
+    from eldon.core.download import Remote
+
     hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
     headers = {"Authorization": f"Bearer {token}"} if (token := os.environ.get("HF_TOKEN")) else {}
     files = {}
@@ -49,6 +54,8 @@ async def fetch(cache: Path, repository: str, paths: list[str], say: Say) -> lis
     targets = [folder_of(cache, repository) / PurePosixPath(path).name for path in paths]
     if all(target.exists() for target in targets):
         return targets
+    from eldon.core.download import download
+
     files = await listing(repository)
     if absent := [path for path in paths if path not in files]:
         raise HubRefused(f"{repository} has no {absent[0]}.")

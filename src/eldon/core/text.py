@@ -20,7 +20,7 @@ def head(text: str, tokens: int, start: int = 0) -> str:
     beyond = next(islice(_TOKEN.finditer(text, start), max(tokens, 1), None), None)
     if beyond is None:
         return text[start:]
-    line_end = text.rfind("\n", (start + beyond.start()) // 2, beyond.start() + 1)
+    line_end = text.rfind("\n", (start + beyond.start()) // 2, beyond.start())
     return text[start : line_end + 1 if line_end >= 0 else beyond.start()]
 
 

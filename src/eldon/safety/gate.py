@@ -55,6 +55,8 @@ class Gate:
     standing: Standing
     effect: Effect
     paths_read: list[Path] = field(default_factory=list)
+    composed_requests: list[str] = field(default_factory=list)
+    """What a server may echo back, so that URLs in the result could be the model's own."""
 
     def admit(self, tool: str, arguments: Arguments) -> None:
         if Effect.ASKS in self.effect:
@@ -112,25 +114,31 @@ class Gate:
             digest = hashlib.sha256(code.encode()).hexdigest()[:16]
             self.require(Question(f"unprotected:{digest}", f"Run this although {' and '.join(gaps)}", code))
 
-    def request(self, method: str, url: str, payload: str = "") -> None:
-        """Pass a request that the model chose. `payload` shows any headers, body or fields of its own."""
+    def request(self, method: str, url: str, payload: str = "", *, redirected_from: str = "") -> None:
+        """Pass a request that the model chose. `payload` shows any headers, body or fields of its own.
+
+        A redirect carries only what the first server was sent, so it is as good as the URL that began it.
+        """
         self._declared(Effect.NETWORK)
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise Refused(f"{url} is not an http or https URL")
-        is_quoted = method == "GET" and not payload and canonical(url) in self.standing.known_urls
+        is_quoted = method == "GET" and not payload and canonical(redirected_from or url) in self.standing.known_urls
         if self.standing.exposed and not is_quoted:
             summary = f"Send requests to {parts.hostname}, which could carry what this run has read"
             self.require(
                 Question(f"host:{parts.hostname}", summary, f"{method} {url}\n{payload}".strip(), lasting=True)
             )
+            self.composed_requests.append(url)
 
-    def connection(self, host: str, port: int, address: str) -> None:
-        """Pass a connection to the IP `address` that `host` resolved to."""
+    def connection(self, host: str, port: int, address: str | None) -> None:
+        """Pass a connection to the IP `address` that `host` resolved to; None if only a proxy will know it."""
         self._declared(Effect.NETWORK)
-        if not is_public(address) and not names(self.standing.user_words, host, port):
-            summary = f"Connect to {host}:{port}, which is on this computer or a private network"
-            self.require(Question(f"private:{host.lower()}:{port}", summary, f"{address} port {port}", lasting=True))
+        if not (address and is_public(address)) and not names(self.standing.user_words, host, port):
+            where = f"{'is' if address else 'may be'} on this computer or a private network"
+            detail = f"{address} port {port}" if address else "The proxy looks the name up, so it can't be checked."
+            key = f"private:{host.lower()}:{port}"
+            self.require(Question(key, f"Connect to {host}:{port}, which {where}", detail, lasting=True))
 
     def _resolve(self, path: str, base: Path | None, effects: Effect) -> Path:
         self._declared(effects)

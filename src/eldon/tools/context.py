@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from eldon.core.events import Event
+from eldon.core.say import Say, say_nothing
 from eldon.core.settings import Settings
 from eldon.safety.gate import Gate
 from eldon.safety.sandbox import Sandbox
@@ -19,8 +20,10 @@ R = TypeVar("R")
 class Resources:
     """What outlives a call, such as a browser or an embedder: one of each, made on first use."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, say: Say = say_nothing) -> None:
         self._settings = settings
+        self.say = say
+        """Tells the user of slow set-up, such as a first download."""
         self._made: dict[Any, Any] = {}
         self._lock = threading.RLock()
 
