@@ -31,5 +31,7 @@ def names(words: str, host: str, port: int) -> bool:
     """Whether `words` name this host. If they give a port with it, only that port is named."""
     host = host.lower().strip("[]")
     aliases = "|".join(map(re.escape, _LOOPBACK_NAMES if host in _LOOPBACK_NAMES else [host]))
-    mentions = re.findall(rf"(?<![\w.@-])(?:{aliases})\]?(?::(\d+))?(?![\w-]|[.:]\w)", words, re.IGNORECASE)
+    # A name without dots is also an ordinary word, so it counts only inside a URL.
+    lead = r"(?<![\w.@-])" if "." in host or ":" in host or host == "localhost" else "(?<=//)"
+    mentions = re.findall(rf"{lead}(?:{aliases})\]?(?::(\d+))?(?![\w-]|[.:]\w)", words, re.IGNORECASE)
     return any(int(given) == port if given else port in (80, 443) or host not in _LOOPBACK_NAMES for given in mentions)
