@@ -87,14 +87,14 @@ class Runtime:
         start = replace(self.opening(Task(call_text(call), origin="call", rights=rights), workspace), call=call)
         return Run(self, RunState(new_run_id(), start), start)
 
-    async def resume(self, run_id: str, *, approve_all: bool = False) -> Run:
+    async def resume(self, run_id: str, *, approve_all: bool = False, declined: bool = False) -> Run:
         state, past = history.load(self.journal, run_id)
         if state.ended and (state.ended.status == "done" or (state.start.call and not state.pending)):
             raise EldonError(f"Run {run_id} has already finished.")
         if not Path(state.start.workspace).is_dir():
             raise EldonError(f"The workspace of run {run_id}, {state.start.workspace}, is gone.")
         profile = None if state.start.call else (await self.model()).profile
-        return Run(self, state, RunResumed(profile, approve_all), past)
+        return Run(self, state, RunResumed(profile, approve_all, declined), past)
 
     def opening(self, task: Task, workspace: Path | None = None) -> RunStarted:
         now = datetime.now().astimezone().isoformat(timespec="seconds")

@@ -185,6 +185,7 @@ class RunState:
     def _resumed(self, event: ev.RunResumed) -> None:
         self._use(event.profile)
         self.approve_all |= event.approve_all
+        self.declined |= event.declined and self.question is not None
         if self.ended and self.ended.status in ("out_of_turns", "stuck", "check_failed"):
             self.max_turns = self.turns + self.task.max_turns
             self.faults, self.repeats, self.failed_checks = [], 0, 0
@@ -196,8 +197,9 @@ class RunState:
         self.reply, self.usage, self.turns = reply, self.usage + usage, self.turns + 1
         self.just_folded, self.overflows = False, 0
         self.transcript.tokens = usage.prefilled + usage.cached or self.transcript.tokens
-        is_as_long_as_asked = reply.fault == "cut_off" and self.task.answer.max_tokens is not None
-        if reply.fault and not is_as_long_as_asked:
+        # A client that set a limit, or runs its own loop, expects to be told "length".
+        may_be_short = self.task.client_tools is not None or bool(self.task.answer.max_tokens and reply.text)
+        if reply.fault and not (reply.fault == "cut_off" and may_be_short):
             self.faults.append(reply.fault)
             if nudge := notes.FAULT_NUDGES.get(reply.fault):
                 self.transcript.add(UserMessage(f"{nudge} {event.problem}".strip(), nudge=True))

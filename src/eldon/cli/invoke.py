@@ -10,9 +10,9 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager
 
 from eldon.cli.main import INTERRUPTED, SHARED_OPTIONS
-from eldon.cli.printing import printable
 from eldon.core.errors import EXPECTED, explain
 from eldon.core.settings import Settings
+from eldon.core.text import printable
 from eldon.store.database import Database
 from eldon.store.journal import Journal
 

@@ -44,6 +44,8 @@ class RunStarted(Event, frozen=True):
 class RunResumed(Event, frozen=True):
     profile: Profile | None = None
     approve_all: bool = False
+    declined: bool = False
+    """The user said no to the open question."""
 
 
 class Prompted(Event, frozen=True):

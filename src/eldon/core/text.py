@@ -7,6 +7,8 @@ from itertools import islice
 # A little finer than real tokenizers split, so that estimates err on the long side.
 _TOKEN = re.compile(r" ?[A-Z]?[a-z]{1,8}| ?[A-Z]{1,3}|\d| ?[^\s\d]|\s{1,8}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Escape sequences and direction overrides could hide or disguise what the user is shown.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 LONGEST_TOKEN = 10
 
 
@@ -38,6 +40,10 @@ def one_line(text: str, width: int) -> str:
 def well_formed(text: str) -> str:
     """`text` without the lone surrogates that undecodable file names and arguments bring."""
     return _SURROGATE.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

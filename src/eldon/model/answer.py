@@ -1,8 +1,15 @@
 """Streaming text so that what was shown is exactly what is kept."""
 
+import json
+import re
 from collections.abc import Callable, Iterable
 
+from eldon.core.text import well_formed
+
 _START = "\udffe"
+_ANSWER_OPENING = re.compile(r'\{\s*"answer":\s*"')
+# As much of a JSON string as can be decoded now: whole escapes, and both halves of a surrogate pair.
+_DECODABLE = re.compile(r'(?:[^"\\]|\\["\\/bfnrt]|\\u(?![dD][89abAB])[0-9a-fA-F]{4}|(?:\\u[0-9a-fA-F]{4}){2})*')
 
 
 class TextStream:
@@ -53,3 +60,23 @@ class TextStream:
         if text := text.removeprefix(_START):
             self._shown.append(text)
             self._emit(text)
+
+
+class JsonAnswer:
+    """Decodes the string in `{"answer": "...` while the JSON is still being written."""
+
+    def __init__(self) -> None:
+        self._at: int | None = None
+
+    @property
+    def begun(self) -> bool:
+        return self._at is not None
+
+    def more(self, written: str, start: int = 0) -> str:
+        """What `written`, whose JSON begins at `start`, adds to the answer since the last call."""
+        if self._at is None and (opening := _ANSWER_OPENING.match(written, start)):
+            self._at = opening.end()
+        if self._at is None or not (decodable := _DECODABLE.match(written, self._at)):
+            return ""
+        self._at = decodable.end()
+        return well_formed(json.loads(f'"{decodable[0]}"', strict=False))

@@ -15,7 +15,7 @@ from eldon.model.constraint import Constraint
 from eldon.model.dialects import COMPLETION_DIALECTS
 from eldon.model.generation import Generation
 from eldon.model.protocol import BackendError, Request
-from eldon.model.turnstile import Turnstile
+from eldon.model.turnstile import Turnstile, slot_for
 
 _CANARY_TOKEN = 4242
 _MAX_PROVEN = 1024
@@ -104,13 +104,11 @@ class CompletionModel:
         return generation.usage
 
     def _body(self, request: Request, grammar: str, limit: int) -> dict[str, Any]:
-        # Background work keeps to the last slot, so that it doesn't evict a person's conversation.
-        slot = self._slots - 1 if request.background else 0 if self._slots == 2 else -1
         return {
             "prompt": flattened(request.prompt),
             "grammar": grammar,
             "n_predict": limit,
-            "id_slot": slot if self._slots > 1 else -1,
+            "id_slot": slot_for(self._slots, background=request.background),
             "stream": True,
             "cache_prompt": True,
             "return_tokens": True,

@@ -1,6 +1,7 @@
 """Following one `/completion` stream: its tokens, its cost, and when to give it up."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from eldon.core.messages import Usage
@@ -10,6 +11,14 @@ from eldon.model.protocol import Request
 REPETITION_WINDOW = 384
 """Output that repeats itself exactly for this many tokens is a model in a rut."""
 LONGEST_PERIOD = 64
+
+
+def in_a_rut(tokens: Sequence[object]) -> bool:
+    """Ask after every token; it looks only now and then."""
+    if len(tokens) % LONGEST_PERIOD or len(tokens) < REPETITION_WINDOW:
+        return False
+    recent = tokens[-REPETITION_WINDOW:]
+    return any(recent[period:] == recent[:-period] for period in range(1, LONGEST_PERIOD + 1))
 
 
 class Generation:
@@ -61,7 +70,7 @@ class Generation:
         if parser.thinking:
             self._thought_tokens += count
             self.thought_too_long = 0 < self._request.thought_tokens <= self._thought_tokens
-        if len(self.tokens) % LONGEST_PERIOD == 0 and self._in_a_rut():
+        if in_a_rut(self.tokens):
             parser.fault = "repetition"
         if parser.finished or self.thought_too_long:
             self.abandoned = True
@@ -75,8 +84,3 @@ class Generation:
             del self.tokens[-1:]  # The stop token was never evaluated, and the next segment brings its own.
         else:
             self.parser.fault = self.parser.fault or "cut_off"
-
-    def _in_a_rut(self) -> bool:
-        recent = self.tokens[-REPETITION_WINDOW:]
-        periods = range(1, LONGEST_PERIOD + 1)
-        return len(recent) == REPETITION_WINDOW and any(recent[period:] == recent[:-period] for period in periods)

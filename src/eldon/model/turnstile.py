@@ -7,6 +7,16 @@ from contextlib import asynccontextmanager
 from itertools import count
 
 
+_ANY_SLOT = -1
+
+
+def slot_for(slots: int, *, background: bool) -> int:
+    """Background work keeps to the last slot, so that it doesn't evict a person's conversation."""
+    if background and slots > 1:
+        return slots - 1
+    return 0 if slots == 2 else _ANY_SLOT
+
+
 class Turnstile:
     """Lets a number of requests through at once: people before background work, else in order."""
 

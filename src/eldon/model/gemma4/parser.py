@@ -105,7 +105,7 @@ class Gemma4Parser(Parser):
         if token == Token.QUOTE:
             self._call.append(QUOTE)
             opening = "".join(self._call[: len(_ANSWER_OPENING) + 1])
-            is_answer = self.request.own_tools and not self.calls and opening == _ANSWER_OPENING
+            is_answer = self.request.own_tools and not (self.calls or self.text.text) and opening == _ANSWER_OPENING
             self._place = _Place.ANSWER if is_answer else _Place.STRING
         elif token == Token.CALL_END:
             self._place = _Place.TEXT

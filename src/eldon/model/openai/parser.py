@@ -10,7 +10,7 @@ from eldon.core.text import well_formed
 from eldon.model.openai.escapes import unescaped
 from eldon.model.parser import Parser
 from eldon.model.protocol import Request
-from eldon.model.tagged.parser import _ANSWER_OPENING, _DECODABLE
+from eldon.model.answer import _ANSWER_OPENING, _DECODABLE
 
 
 @dataclass
