@@ -60,10 +60,11 @@ class Toolbox:
         return tools[name]
 
     def toolset(self, name: str) -> Toolset:
-        """The set that is called `name`, or that has a tool called so."""
+        """The set that is called `name`, or that has a tool called so. Failing that, mcp_files answers to files."""
         named = (toolset for toolset in self.toolsets if toolset.name.lower() == name.lower())
         holding = (toolset for toolset in self.toolsets if any(tool.name == name for tool in toolset.tools()))
-        if found := next(named, None) or self._claimant(name.lower()) or next(holding, None):
+        ending = (toolset for toolset in self.openable() if toolset.name.endswith(f"_{name.lower().replace('-', '_')}"))
+        if found := next(named, None) or self._claimant(name.lower()) or next(holding, None) or next(ending, None):
             return found
         raise ToolError(f"There is no set {name}. There are: {', '.join(toolset.name for toolset in self.openable())}.")
 
@@ -71,9 +72,8 @@ class Toolbox:
         listed = (toolset for toolset in self._on_demand if toolset.summary)
         return [toolset for toolset in listed if not toolset.tools() or self.ready(toolset.tools())]
 
-    def called_for(self, task: str, workspace: Path | None = None) -> tuple[ToolSpec, ...]:
-        folder = workspace or self._settings.workspace
-        wanted = [tool for toolset in self._on_demand for tool in (*toolset.briefed(folder), *toolset.called_for(task))]
+    def called_for(self, task: str, workspace: Path) -> tuple[ToolSpec, ...]:
+        wanted = [tool for each in self._on_demand for tool in (*each.briefed(workspace), *each.called_for(task))]
         return tuple(tool.spec for tool in self.ready(wanted))
 
     async def close(self) -> None:

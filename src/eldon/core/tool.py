@@ -62,6 +62,14 @@ class Tool:
         return violations(self.spec.parameters)
 
 
+def checked_parameters(schema: Any) -> Schema:
+    """A tool's parameters as someone else wrote them. Raises EldonError unless calls can be checked against them."""
+    if not isinstance(schema, dict) or schema.get("type", "object") != "object":
+        raise EldonError("Its parameters are not described as an object")
+    violations(schema)
+    return schema | {"type": "object"}
+
+
 def unusable(name: str, why: str) -> Tool:
     """Stands in for a tool that is broken, so that it is named wherever tools are listed and never offered."""
 
