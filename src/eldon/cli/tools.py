@@ -15,6 +15,7 @@ from eldon.core.text import one_line, well_formed
 
 
 def tools(parser: ArgumentParser) -> Action:
+    parser.add_argument("set", metavar="SET", nargs="?", help="list only this set; an MCP server is started to ask it")
     parser.add_argument("--json", action="store_true", help="print them as JSON, with their schemas")
     return _tools
 
@@ -30,10 +31,11 @@ def call(parser: ArgumentParser) -> Action:
 async def _tools(arguments: Namespace, settings: Settings) -> int:
     async with open_runtime(settings, Terminal().say) as runtime:
         toolbox = runtime.toolbox
-        found = [
-            (toolset.name, tool, toolbox.missing(tool)) for toolset in toolbox.toolsets for tool in toolset.tools()
-        ]
-        unopened = [toolset for toolset in toolbox.toolsets if not toolset.tools()]
+        toolsets = [toolbox.toolset(arguments.set)] if arguments.set else toolbox.toolsets
+        if arguments.set:
+            await toolsets[0].open()
+        found = [(toolset.name, tool, toolbox.missing(tool)) for toolset in toolsets for tool in toolset.tools()]
+        unopened = [toolset for toolset in toolsets if not toolset.tools()]
     if arguments.json:
         described = [
             {"name": tool.name, "toolset": name, "ready": missing is None, "missing": missing}
