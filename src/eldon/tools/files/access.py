@@ -35,7 +35,7 @@ def save(ctx: ToolContext, target: Path, data: bytes) -> None:
         raise ToolError(f"{ctx.shown(target)} is not a file. Give a file's name.")
     if target.exists() and not os.access(target, os.W_OK):
         raise ToolError(f"{ctx.shown(target)} is read-only.")
-    with ctx.undo.changing(target):
+    with ctx.undo.changing(target, data):
         write_atomically(target, data)
 
 

@@ -1,0 +1,111 @@
+"""A workspace at one moment, with a copy of each file, and what differs between two such moments."""
+
+import os
+import re
+import shutil
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from stat import S_ISREG
+
+from msgspec import Struct
+
+from eldon.core.text import count
+from eldon.safety.roots import Roots
+from eldon.safety.undo.contents import Contents
+from eldon.safety.undo.listing import MAX_ENTRIES, Listing
+from eldon.safety.undo.versions import MAX_BYTES, Stamp, is_kept, same, version_of
+from eldon.store.changes import Change, Version
+
+SPARE_DISK_BYTES = 256 << 20
+TOO_MANY = f"the workspace has over {MAX_ENTRIES:,} files and folders, too many for undo"
+_SECOND = 10**9
+_DRAFT = re.compile(rb"\.eldon-[0-9a-f]{12}\.tmp$")
+"""What `write_atomically` is about to rename."""
+
+
+class Snapshot(Struct, frozen=True):
+    versions: dict[bytes, Version] = {}
+    stamps: dict[bytes, Stamp] = {}
+    """For each version that can be trusted for as long as its stamp is the same."""
+
+
+class Survey:
+    """What it takes to bring the `previous` snapshot up to a `listing`."""
+
+    def __init__(self, listing: Listing, previous: Snapshot, roots: Roots, contents: Contents) -> None:
+        self.listing, self._previous, self._roots, self._contents = listing, previous, roots, contents
+        self._stale = {path: stamp for path, stamp in listing.stamps.items() if previous.stamps.get(path) != stamp}
+        self._too_large, self._shortage = self._beyond_the_limits()
+
+    def gaps(self) -> list[str]:
+        """Why the snapshot would lack something that code could destroy."""
+        if not self.listing.is_complete:
+            return [TOO_MANY]
+        gaps = [f"undo can't copy {count(len(self._too_large), 'file')} ({self._shortage})"] if self._too_large else []
+        if self.listing.cloud_folders or any(stamp.in_cloud for stamp in self._stale.values()):
+            gaps.append("some files are only in the cloud, so undo has no copy of them")
+        return gaps
+
+    def take(self) -> Snapshot:
+        """Copy what is new. It changes nothing else, so its thread can be abandoned."""
+        listing, previous = self.listing, self._previous
+        versions, stamps = dict(previous.versions), dict(listing.stamps)
+        for path in versions.keys() - stamps.keys():
+            del versions[path]
+        for path, stamp in self._stale.items():
+            if path not in listing.opaque:
+                is_copied = path not in self._too_large and not self._roots.secret(os.fsdecode(path))
+                with suppress(FileNotFoundError):
+                    versions[path] = version_of(path, stamp, self._contents.keep if is_copied else None)
+            if path not in versions or not is_kept(versions[path]) or _could_change_unseen(stamp, listing.started):
+                del stamps[path]
+        for path, sign in listing.opaque.items():
+            versions[path] = Version("opaque", content=sign)
+            stamps.pop(path, None)
+        return Snapshot(versions, stamps)
+
+    def _beyond_the_limits(self) -> tuple[set[bytes], str]:
+        """The files that there is no room for, the largest first to go, and what is short."""
+        sizes = {path: stamp.size for path, stamp in self._stale.items() if S_ISREG(stamp.mode) and not stamp.in_cloud}
+        if not sizes:
+            return set(), ""
+        held = sum(
+            stamp.size for path, stamp in self.listing.stamps.items() if S_ISREG(stamp.mode) and path not in self._stale
+        )
+        room, shortage = min(
+            (MAX_BYTES - held, f"the workspace holds over {MAX_BYTES >> 30} GB"),
+            (shutil.disk_usage(self._contents.folder).free - SPARE_DISK_BYTES, "the disk is nearly full"),
+        )
+        left_out = set()
+        for path in sorted(sizes, key=sizes.__getitem__):
+            room -= sizes[path]
+            if room < 0:
+                left_out.add(path)
+        return left_out, shortage
+
+
+def differences(before: Snapshot, after: Snapshot) -> Iterator[Change]:
+    old, new = before.versions, after.versions
+    paths = [*(path for path, version in new.items() if old.get(path) is not version), *(old.keys() - new.keys())]
+    paths = [path for path in paths if not _DRAFT.search(path)]
+    changed = [(path, old.get(path), new.get(path)) for path in paths if not same(old.get(path), new.get(path))]
+    was_opaque = {path for path, was, now in changed if was and now and was.kind == "opaque"}
+    is_opaque = {path for path, _, now in changed if now and now.kind == "opaque"}
+    # If something with no copy is gone, what is new may be that very thing under another name.
+    lost_track = any(now is None and not is_kept(was) for _, was, now in changed)
+    for path, was, now in changed:
+        if not _is_below(path, was_opaque):
+            yield Change(path, was, now, sure=not (_is_below(path, is_opaque) or (lost_track and was is None)))
+
+
+def _is_below(path: bytes, folders: Container[bytes]) -> bool:
+    while folders and path != (path := os.path.dirname(path)):
+        if path in folders:
+            return True
+    return False
+
+
+def _could_change_unseen(stamp: Stamp, now: int) -> bool:
+    """A second write within one tick of the file system's clock leaves the same stamp. FAT's tick is 2 seconds."""
+    tick = _SECOND // 20 if stamp.changed % _SECOND else 2 * _SECOND
+    return -60 * _SECOND < now - stamp.changed <= tick
