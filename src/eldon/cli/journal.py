@@ -13,6 +13,11 @@ from eldon.core.errors import EldonError
 from eldon.core.events import RunEnded
 from eldon.core.settings import Settings
 from eldon.core.text import count, one_line
+from eldon.core.goal_events import JobStarted
+from eldon.goals.checklist import checklist
+from eldon.goals.replay import replay_goal
+from eldon.goals.state import GoalState
+from eldon.store.journal import Journal, RunRow
 
 
 def runs(parser: ArgumentParser) -> Action:
@@ -50,25 +55,46 @@ def _show(arguments: Namespace, settings: Settings) -> int:
     with open_journal(settings) as journal:
         row = journal.find(arguments.run)
         if arguments.prompt:
-            prompts = list(replaying.prompts_of(journal, row.id))
+            prompts = [prompt for run in _with_jobs(journal, row) for prompt in replaying.prompts_of(journal, run)]
             if arguments.prompt > len(prompts):
                 raise EldonError(f"Run {row.id} has {count(len(prompts), 'prompt')}.")
             output(json.dumps(prompts[arguments.prompt - 1], ensure_ascii=False))
         elif arguments.json:
-            output("[" + ",\n".join(entry.json() for entry in journal.entries(run_id=row.id)) + "]")
+            entries = sorted(entry for run in _with_jobs(journal, row) for entry in journal.entries(run_id=run))
+            output("[" + ",\n".join(entry.json() for entry in entries) + "]")
         else:
             output(f"Run {row.id}: {status_of(row, settings.home)}, started {_when(row.started)} in {row.workspace}\n")
-            story = Story()
-            for event in journal.events(row.id):
-                if line := f"\n{event.answer}\n" if isinstance(event, RunEnded) else story.line(event):
-                    output(line)
+            (_tell_goal if row.origin == "goal" else _tell_run)(journal, row.id)
     return 0
+
+
+def _tell_run(journal: Journal, run_id: str) -> None:
+    story = Story()
+    for event in journal.events(run_id):
+        if line := f"\n{event.answer}\n" if isinstance(event, RunEnded) else story.line(event):
+            output(line)
+
+
+def _tell_goal(journal: Journal, goal_id: str) -> None:
+    state = GoalState.of(events := journal.events(goal_id))
+    output(checklist(state))
+    for event in events:
+        if isinstance(event, JobStarted):
+            output(f"## {event.job_id}, run {event.run_id}\n")
+            _tell_run(journal, event.run_id)
+    if state.ended:
+        output(f"## Outcome\n\n{state.ended.answer}")
+
+
+def _with_jobs(journal: Journal, row: RunRow) -> list[str]:
+    jobs = journal.runs(parent=row.id) if row.origin == "goal" else []
+    return [row.id, *(job.id for job in reversed(jobs))]
 
 
 def _replay(arguments: Namespace, settings: Settings) -> int:
     with open_journal(settings) as journal:
         row = journal.find(arguments.run)
-        outcome = replaying.replay(journal, row.id)
+        outcome = (replay_goal if row.origin == "goal" else replaying.replay)(journal, row.id)
     output(
         outcome.difference or f"Run {row.id} replays the same: {count(outcome.prompts, 'prompt')}, and every decision."
     )

@@ -9,6 +9,7 @@ from typing import Any
 
 from eldon.agent.loop import Run
 from eldon.app import open_runtime
+from eldon.cli.goal_terminal import GoalTerminal
 from eldon.cli.invoke import Action, positive
 from eldon.cli.main import INTERRUPTED
 from eldon.cli.printing import output
@@ -18,6 +19,7 @@ from eldon.core.events import RunEnded
 from eldon.core.messages import Usage
 from eldon.core.settings import Settings
 from eldon.core.task import Check, Rights, Task
+from eldon.goals import runner
 from eldon.tools.shell.run import parse_line
 
 
@@ -57,21 +59,23 @@ async def _run(arguments: Namespace, settings: Settings) -> int:
     )
     terminal = Terminal()
     async with open_runtime(settings, terminal.say) as runtime:
-        return await _drive(await runtime.start(task), terminal, as_json=arguments.json)
+        return await drive(await runtime.start(task), terminal, as_json=arguments.json)
 
 
 async def _resume(arguments: Namespace, settings: Settings) -> int:
-    terminal = Terminal()
+    terminal = GoalTerminal()
     async with open_runtime(settings, terminal.say) as runtime:
-        run = await runtime.resume(runtime.journal.find(arguments.run).id, approve_all=arguments.yes)
-        return await _drive(run, terminal, as_json=arguments.json)
+        run = await runner.resume(runtime, arguments.run, approve_all=arguments.yes)
+        terminal.follow(run)
+        return await drive(run, terminal, as_json=arguments.json)
 
 
-async def _drive(run: Run, terminal: Terminal, *, as_json: bool) -> int:
+async def drive(run: Run | runner.Goal, terminal: Terminal, *, as_json: bool) -> int:
     with suppress(asyncio.CancelledError):  # The run has recorded it, and it is reported below.
         await run.drive(terminal.listen, terminal.approve)
     assert run.state.ended is not None
-    return report(terminal, run.id, run.state.ended, run.state.turns, run.state.usage, as_json=as_json)
+    spent = (run.state.turns, run.state.usage) if isinstance(run, Run) else run.spent()
+    return report(terminal, run.id, run.state.ended, *spent, as_json=as_json)
 
 
 def report(terminal: Terminal, run_id: str, ended: RunEnded, turns: int, usage: Usage, *, as_json: bool) -> int:

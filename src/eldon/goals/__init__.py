@@ -1,0 +1,1 @@
+"""Goals: long work, split into jobs that each run in a fresh context."""

@@ -1,0 +1,128 @@
+"""Driving a goal: each step begins an ordinary run, or takes in how one ended."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from eldon.agent import history
+from eldon.agent.loop import Approver, Run
+from eldon.agent.recorder import Recorder
+from eldon.agent.runtime import Runtime
+from eldon.core.errors import EXPECTED, EldonError, explain
+from eldon.core.events import CallFinished, CallStarted, Event, Listener, Replied, RunEnded, RunResumed
+from eldon.core.files import write_atomically
+from eldon.core.goal_events import GoalSet, JobEnded, JobStarted
+from eldon.core.messages import Usage
+from eldon.core.task import Task
+from eldon.core.text import well_formed
+from eldon.goals.briefs import task_for
+from eldon.goals.checklist import checklist
+from eldon.goals.state import FAILURES, GoalState
+from eldon.goals.steps import Begin, Finish, next_step
+from eldon.store.journal import new_run_id
+
+
+class Goal:
+    """Driven like a `Run`. Its listener also hears every event of its jobs."""
+
+    def __init__(self, runtime: Runtime, goal_id: str, past: Sequence[Event], opening: Sequence[Event] = ()) -> None:
+        self.id, self.state = goal_id, GoalState.of(past or opening[:1])
+        self._runtime, self._opening, self._journaled = runtime, opening, len(past)
+        self._recorder = Recorder(runtime.journal, runtime.settings.home, goal_id)
+        self._listen: Listener = lambda event: None
+
+    async def drive(self, listen: Listener | None = None, approver: Approver | None = None) -> RunEnded:
+        self._listen = listen or self._listen
+        with self._recorder.holding(expected_events=self._journaled):
+            self._record(*self._opening)
+            try:
+                while self.state.ended is None:
+                    await self._step(approver)
+            except asyncio.CancelledError:
+                self._record(RunEnded("cancelled", "Stopped."))
+                raise
+            except EXPECTED as error:
+                self._record(RunEnded("error", explain(error)))
+        assert self.state.ended is not None
+        return self.state.ended
+
+    def note(self, event: Event) -> None:
+        """Add to the record of a goal that nobody is driving."""
+        with self._recorder.holding(expected_events=self._journaled):
+            self._record(event)
+
+    def spent(self) -> tuple[int, Usage]:
+        """The turns and tokens of all of its runs."""
+        journal = self._runtime.journal
+        events = (event for row in journal.runs(parent=self.id) for event in journal.events(row.id))
+        usages = [event.usage for event in events if isinstance(event, Replied)]
+        return len(usages), sum(usages, Usage())
+
+    async def _step(self, approver: Approver | None) -> None:
+        match next_step(self.state):
+            case Begin(job_id):
+                run = await self._begin(job_id)
+            case Finish(job_id, run_id):
+                run = await self._take_up(job_id, run_id)
+            case Event() as decision:
+                return self._record(decision)
+        if run and (ended := await run.drive(self._listen, approver)).status not in ("done", *FAILURES):
+            self._record(ended)
+        return None
+
+    async def _begin(self, job_id: str) -> Run:
+        runtime = self._runtime
+        task = task_for(self.state, self.id, job_id, runtime.settings.home, (await runtime.model()).profile.context)
+        run = await runtime.start(task, Path(self.state.start.workspace))
+        self._record(JobStarted(job_id, run.id))
+        return run
+
+    async def _take_up(self, job_id: str, run_id: str) -> Run | None:
+        """The job's run, if there is more for it to do."""
+        journal = self._runtime.journal
+        if not journal.entries(run_id=run_id, last=1):  # The process died just as the job was to begin.
+            return await self._begin(job_id)
+        run, events = history.load(journal, run_id)
+        if run.ended is None or run.ended.status not in ("done", *FAILURES):
+            return await self._runtime.resume(run_id, approve_all=self.state.rights.approve_all)
+        self._record(JobEnded(job_id, run.ended.status, run.ended.answer, _written(events), run.rights))
+        return None
+
+    def _record(self, *events: Event) -> None:
+        self._recorder.record(*events)
+        for event in events:
+            self.state.apply(event)
+            self._listen(event)
+        path = self._runtime.settings.home.run_folder(self.id) / "CHECKLIST.md"
+        write_atomically(path, checklist(self.state).encode(), durable=False)
+
+
+def start_goal(runtime: Runtime, task: Task, options: GoalSet, workspace: Path | None = None) -> Goal:
+    """A goal whose text is `task`'s. Nothing is journaled until it is driven."""
+    if not task.text.strip():
+        raise EldonError("The goal is empty.")
+    start = runtime.opening(replace(task, text=well_formed(task.text), origin="goal"), workspace)
+    return Goal(runtime, new_run_id(), (), (start, options))
+
+
+async def resume(runtime: Runtime, name: str, *, approve_all: bool = False) -> Run | Goal:
+    """Take up any run again. Naming a job takes up its goal."""
+    row = runtime.journal.find(name)
+    if row.origin == "job" and row.parent:
+        row = runtime.journal.find(row.parent)
+    if row.origin != "goal":
+        return await runtime.resume(row.id, approve_all=approve_all)
+    goal = Goal(runtime, row.id, runtime.journal.events(row.id), [RunResumed(approve_all=approve_all)])
+    if row.status == "done" and not goal.state.left:
+        raise EldonError(f"Goal {row.id} has already finished.")
+    if not Path(row.workspace).is_dir():
+        raise EldonError(f"The workspace of goal {row.id}, {row.workspace}, is gone.")
+    return goal
+
+
+def _written(events: Sequence[Event]) -> tuple[str, ...]:
+    succeeded = {event.call_id for event in events if isinstance(event, CallFinished) and not event.failed}
+    calls = (event.call for event in events if isinstance(event, CallStarted) and event.writes_at)
+    return tuple(dict.fromkeys(c.arguments["path"] for c in calls if c.id in succeeded and "path" in c.arguments))
