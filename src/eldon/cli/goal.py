@@ -18,7 +18,8 @@ from eldon.core.task import Rights, Task
 from eldon.core.text import count
 from eldon.goals.handwritten import read_small
 from eldon.goals.manifest import Manifest, read_manifest
-from eldon.goals.runner import Goal, start_goal
+from eldon.goals.runner import Goal, spent, start_goal
+from eldon.store.journal import Journal
 
 
 def goal(parser: ArgumentParser) -> Action:
@@ -58,22 +59,19 @@ async def _goal(arguments: Namespace, settings: Settings) -> int:
         goal = start_goal(runtime, task, options)
         if not arguments.plan_only:
             terminal.follow(goal)
-            return await drive(goal, terminal, as_json=arguments.json)
+            return await drive(goal, runtime.journal, terminal, as_json=arguments.json)
         destination = destination or settings.home.run_folder(goal.id) / "manifest.json"
-        return await _plan(goal, terminal, destination, as_json=arguments.json)
+        return await _plan(goal, runtime.journal, terminal, destination, as_json=arguments.json)
 
 
-async def _plan(goal: Goal, terminal: GoalTerminal, destination: Path, *, as_json: bool) -> int:
+async def _plan(goal: Goal, journal: Journal, terminal: GoalTerminal, destination: Path, *, as_json: bool) -> int:
     if (ended := await goal.drive(terminal.listen)).status != "done":
-        return report(terminal, goal.id, ended, *goal.spent(), as_json=as_json)
+        return report(terminal, goal.id, ended, *spent(journal, goal.id), as_json=as_json)
     manifest = Manifest(goal=goal.state.task.text, jobs=tuple(job.job for job in goal.state.jobs)).text()
     write_atomically(destination, manifest.encode())
     if as_json:
-        print(
-            json.dumps(
-                outcome_json(goal.id, ended, *goal.spent()) | json.loads(manifest) | {"manifest": str(destination)}
-            )
-        )
+        outcome = outcome_json(goal.id, ended, *spent(journal, goal.id))
+        print(json.dumps(outcome | json.loads(manifest) | {"manifest": str(destination)}))
     else:
         output(manifest.rstrip())
     terminal.line(f'{ended.answer} Edit the plan if you like, then: eldon goal --manifest "{destination}"')

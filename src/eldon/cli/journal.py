@@ -11,9 +11,9 @@ from eldon.cli.invoke import Action, open_journal, positive
 from eldon.cli.printing import output, table
 from eldon.core.errors import EldonError
 from eldon.core.events import RunEnded
+from eldon.core.goal_events import JobStarted
 from eldon.core.settings import Settings
 from eldon.core.text import count, one_line
-from eldon.core.goal_events import JobStarted
 from eldon.goals.checklist import checklist
 from eldon.goals.replay import replay_goal
 from eldon.goals.state import GoalState

@@ -20,6 +20,7 @@ from eldon.core.messages import Usage
 from eldon.core.settings import Settings
 from eldon.core.task import Check, Rights, Task
 from eldon.goals import runner
+from eldon.store.journal import Journal
 from eldon.tools.shell.run import parse_line
 
 
@@ -59,7 +60,7 @@ async def _run(arguments: Namespace, settings: Settings) -> int:
     )
     terminal = Terminal()
     async with open_runtime(settings, terminal.say) as runtime:
-        return await drive(await runtime.start(task), terminal, as_json=arguments.json)
+        return await drive(await runtime.start(task), runtime.journal, terminal, as_json=arguments.json)
 
 
 async def _resume(arguments: Namespace, settings: Settings) -> int:
@@ -67,15 +68,14 @@ async def _resume(arguments: Namespace, settings: Settings) -> int:
     async with open_runtime(settings, terminal.say) as runtime:
         run = await runner.resume(runtime, arguments.run, approve_all=arguments.yes)
         terminal.follow(run)
-        return await drive(run, terminal, as_json=arguments.json)
+        return await drive(run, runtime.journal, terminal, as_json=arguments.json)
 
 
-async def drive(run: Run | runner.Goal, terminal: Terminal, *, as_json: bool) -> int:
+async def drive(run: Run | runner.Goal, journal: Journal, terminal: Terminal, *, as_json: bool) -> int:
     with suppress(asyncio.CancelledError):  # The run has recorded it, and it is reported below.
         await run.drive(terminal.listen, terminal.approve)
     assert run.state.ended is not None
-    spent = (run.state.turns, run.state.usage) if isinstance(run, Run) else run.spent()
-    return report(terminal, run.id, run.state.ended, *spent, as_json=as_json)
+    return report(terminal, run.id, run.state.ended, *runner.spent(journal, run.id), as_json=as_json)
 
 
 def report(terminal: Terminal, run_id: str, ended: RunEnded, turns: int, usage: Usage, *, as_json: bool) -> int:

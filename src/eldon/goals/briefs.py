@@ -1,5 +1,7 @@
 """What the planner and each job are told."""
 
+import json
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -7,7 +9,7 @@ from msgspec.structs import replace
 from eldon.core.goal_events import PLANNING
 from eldon.core.home import Home
 from eldon.core.task import AnswerFormat, JobContext, Task
-from eldon.core.text import count, estimate_tokens, head, one_line
+from eldon.core.text import estimate_tokens, head, one_line, well_formed
 from eldon.goals.planner import plan_schema
 from eldon.goals.state import GoalState, JobState
 from eldon.safety.roots import Roots
@@ -15,58 +17,66 @@ from eldon.tools.files.walk import walk
 
 _LISTED_FILES = 30
 _FAILURE_TOKENS = 300
+_RESTATED_WIDTH = 300
 
-_PLAN = """Split {what} into jobs that are done one after another: as few as will do, {most} at most.{size}
-Answer with {{"jobs": [...]}}. A job has:
-title: the order to give, in full, with every name and value that it needs
-produces: what must be there afterwards
-file: the file that it writes, or ""
-command: a test that exits 0 if it worked, or \"\""""
+_RULES = """You plan a goal as jobs that are done in order, one for each separate result.
+A title is an order that can be followed alone, with every name and value in it.
+Give output_file where a job writes one, and test_command only where a real test exists.
+An example, for the goal "fix the crash and announce it":"""
+_EXAMPLE = {
+    "jobs": [
+        {"title": "Read error.log and find the cause of the crash", "produces": "the cause"},
+        {"title": "Fix that cause in app.py", "produces": "a fix", "test_command": "pytest"},
+        {"title": "Describe the fix in NEWS.md", "produces": "a short note", "output_file": "NEWS.md"},
+    ]
+}
 
 
 def task_for(state: GoalState, goal_id: str, job_id: str, home: Home, context: int) -> Task:
     """The run that does a job, or plans. Turns, sampling and the like are the goal's."""
-    task = replace(state.task, origin="job", parent=goal_id, rights=state.rights)
-    known = [f"Goal: {state.task.text}", *_handover(state.done, context // 6)]
+    files, goal = _files(Path(state.start.workspace), home), state.task.text
+    rights = replace(state.rights, exposed=state.rights.exposed or bool(files))
+    task = replace(state.task, origin="job", parent=goal_id, rights=rights)
+    known = [f"Files: {files or 'none yet'}", *_handover(state.done, context // 6)]
     if job_id == PLANNING:
-        return _planning(task, state, known, home)
+        return _planning(task, state, [_RULES, json.dumps(_EXAMPLE), "", *known, f"Goal: {goal}"])
     job = state.job(job_id)
+    # The reminder at the tail restates the goal, but only one short line of it.
+    whole_goal = [f"Goal: {goal}"] if one_line(goal, _RESTATED_WIDTH) != goal else []
     return replace(
         task,
-        text=_order(job),
-        briefing="\n".join([*known, *_setback(job, "The last try at this job")]),
+        text=f"{description(job)}\nDo only this job, then answer with what you found or did.",
+        briefing="\n".join([*whole_goal, *known, *_setback(job, "The last try at this job")]),
         checks=job.checks,
-        job=JobContext(state.task.text, job.id, job.job.title, len(state.done), len(state.done) + len(state.left)),
+        job=JobContext(goal, job.id, job.job.title, len(state.done), len(state.done) + len(state.left)),
     )
 
 
-def _planning(task: Task, state: GoalState, known: list[str], home: Home) -> Task:
+def _planning(task: Task, state: GoalState, known: list[str]) -> Task:
     options, old = state.options, state.open_to_replanning
-    entries = zip(range(_LISTED_FILES), walk(Roots(top := Path(state.start.workspace), home), top, 1), strict=False)
-    files = ", ".join(entry.name + "/" * entry.is_dir() for _, entry in entries)
-    known = [f"Files: {files or 'none yet'}", *known]
     if old:
         known += ["Still to do:", *(f"- {description(job)}" for job in old), *_setback(old[0], "The first of these")]
     most = options.max_jobs if options.jobs else max(options.max_jobs - len(state.done), 1)
     size = f" Each must fit in {options.job_tokens} tokens." if options.job_tokens else ""
-    what = "what is still to do, in another way," if old else "the goal"
+    what = "what is still to do in another way" if old else "this goal"
     return replace(
         task,
-        text=_PLAN.format(what=what, most=count(most, "job"), size=size),
+        text=f"Plan {what}, in as few jobs as it needs ({most} at most).{size}",
         briefing="\n".join(known),
         answer=AnswerFormat(schema=plan_schema(most)),
         answer_only=True,
-        rights=replace(task.rights, exposed=task.rights.exposed or bool(files)),
     )
 
 
-def _order(job: JobState) -> str:
-    return f"{description(job)}\nDo only this job, then answer with what you found or did."
+def _files(workspace: Path, home: Home) -> str:
+    entries = list(islice(walk(Roots(workspace, home), workspace, depth=1), _LISTED_FILES + 1))
+    names = [entry.name + "/" * entry.is_dir() for entry in entries[:_LISTED_FILES]]
+    return well_formed(", ".join(names + ["…"] * (len(entries) > _LISTED_FILES)))
 
 
 def description(state: JobState) -> str:
     job = state.job
-    lines = [job.title, job.details, job.produces and f"It must produce: {job.produces}"]
+    lines = [job.title, job.details, "" if job.produces in ("", job.file) else f"It must produce: {job.produces}"]
     for check in state.checks:
         path, command = check.arguments.get("path"), check.arguments.get("cmd")
         lines.append(f"Afterwards {path} must exist." if path else f"Afterwards `{command}` must succeed.")

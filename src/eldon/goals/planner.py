@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import groupby
 
 from eldon.core.errors import ToolError
 from eldon.core.goal_events import Job
@@ -9,14 +10,14 @@ from eldon.core.messages import Schema
 from eldon.core.text import one_line
 from eldon.tools.shell.run import parse_line
 
-_FIELDS = ("title", "produces", "file", "command")
+_FIELDS = ("title", "produces", "output_file", "test_command")
 _FILE_NAME = re.compile(r"[^\s*?<>|\",]*\.[A-Za-z]\w*")
 _JUDGE = re.compile(r"(pytest|python3?|node|make|mypy|grep|test|diff|cmp|ruff check|(npm|cargo|go) \w+)( |$)")
 
 
 def plan_schema(max_jobs: int) -> Schema:
     fields = {name: {"type": "string"} for name in _FIELDS}
-    job = {"type": "object", "properties": fields, "required": list(_FIELDS), "additionalProperties": False}
+    job = {"type": "object", "properties": fields, "required": list(_FIELDS[:2]), "additionalProperties": False}
     jobs = {"type": "array", "items": job, "minItems": 1, "maxItems": max_jobs}
     return {"type": "object", "properties": {"jobs": jobs}, "required": ["jobs"], "additionalProperties": False}
 
@@ -25,11 +26,17 @@ def jobs_in(answer: str, goal: str) -> tuple[Job, ...]:
     """The jobs in an answer that fits `plan_schema`, without checks that are no checks."""
     jobs = []
     for written in json.loads(answer)["jobs"]:
-        title, produces, file, command = (written[name].strip() for name in _FIELDS)
+        title, produces, file, command = (written.get(name, "").strip() for name in _FIELDS)
         title = one_line(title or produces or goal, 400)
-        file, command = file if _is_file(file, goal) else "", command if _judges(command, goal) else ""
-        jobs.append(Job(title, produces, file=file, command=command))
-    return tuple(dict.fromkeys(jobs))
+        jobs.append(
+            Job(
+                title,
+                produces,
+                file=file if _is_file(file, goal) else "",
+                command=command if _judges(command, goal) else "",
+            )
+        )
+    return tuple(job for job, _ in groupby(jobs))
 
 
 def _is_file(name: str, goal: str) -> bool:

@@ -21,7 +21,7 @@ from eldon.goals.briefs import task_for
 from eldon.goals.checklist import checklist
 from eldon.goals.state import FAILURES, GoalState
 from eldon.goals.steps import Begin, Finish, next_step
-from eldon.store.journal import new_run_id
+from eldon.store.journal import Journal, new_run_id
 
 
 class Goal:
@@ -53,24 +53,17 @@ class Goal:
         with self._recorder.holding(expected_events=self._journaled):
             self._record(event)
 
-    def spent(self) -> tuple[int, Usage]:
-        """The turns and tokens of all of its runs."""
-        journal = self._runtime.journal
-        events = (event for row in journal.runs(parent=self.id) for event in journal.events(row.id))
-        usages = [event.usage for event in events if isinstance(event, Replied)]
-        return len(usages), sum(usages, Usage())
-
     async def _step(self, approver: Approver | None) -> None:
+        run: Run | None = None
         match next_step(self.state):
             case Begin(job_id):
                 run = await self._begin(job_id)
             case Finish(job_id, run_id):
                 run = await self._take_up(job_id, run_id)
             case Event() as decision:
-                return self._record(decision)
+                self._record(decision)
         if run and (ended := await run.drive(self._listen, approver)).status not in ("done", *FAILURES):
             self._record(ended)
-        return None
 
     async def _begin(self, job_id: str) -> Run:
         runtime = self._runtime
@@ -120,6 +113,13 @@ async def resume(runtime: Runtime, name: str, *, approve_all: bool = False) -> R
     if not Path(row.workspace).is_dir():
         raise EldonError(f"The workspace of goal {row.id}, {row.workspace}, is gone.")
     return goal
+
+
+def spent(journal: Journal, run_id: str) -> tuple[int, Usage]:
+    """The turns and tokens of a run, with those of its jobs."""
+    runs = [run_id, *(row.id for row in journal.runs(parent=run_id))]
+    usages = [event.usage for run in runs for event in journal.events(run) if isinstance(event, Replied)]
+    return len(usages), sum(usages, Usage())
 
 
 def _written(events: Sequence[Event]) -> tuple[str, ...]:
