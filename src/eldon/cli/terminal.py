@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from eldon.agent.transcript import call_text
-from eldon.cli.printing import printable
+from eldon.cli.printing import output
 from eldon.core import events as ev
 from eldon.core.messages import ANSWER_TOOL, Usage
-from eldon.core.text import count, one_line
+from eldon.core.text import count, one_line, printable
 from eldon.core.threads import in_thread
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 5
 """Between progress lines, where stderr is a file or a pipe."""
 _REDRAW_SECONDS = 0.05
+_CHOICES_SHOWN = "[y] once  [r] for this run  [a] always in this workspace  [N] no: "
 _CHOICES: dict[str, ev.Scope] = {
     **dict.fromkeys(("y", "yes", "o", "once"), "once"),
     **dict.fromkeys(("r", "run"), "run"),
@@ -45,6 +46,11 @@ class Terminal:
         else:
             print(printable(text), file=sys.stderr)
 
+    def answer(self, text: str) -> None:
+        """The one thing that goes to stdout."""
+        output(text)
+        sys.stdout.flush()
+
     def clear(self) -> None:
         """Wipe the progress line."""
         if self._passing_width:
@@ -67,7 +73,7 @@ class Terminal:
                 if reply.fault:
                     self.line(f"! The reply was not usable ({reply.fault.replace('_', ' ')}).", "yellow")
                 elif reply.text and reply.calls and reply.calls[0].name != ANSWER_TOOL:
-                    self.line(one_line(reply.text, 300), "italic")
+                    self._remark(reply.text)
             case ev.CallStarted(call) if call.name != ANSWER_TOOL:
                 self.line(f"> {call_text(call)}{self._speed}", "cyan")
                 self._speed = ""
@@ -85,24 +91,24 @@ class Terminal:
         self.line(f"{question.summary}?", "bold yellow")
         for line in question.detail.split("\n"):
             self.line(f"  | {line}")
-        while True:
-            print(
-                "[y] once  [r] for this run  [a] always in this workspace  [N] no: ",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
-            # Unbuffered: a thread that is left waiting must hold no lock when Python exits.
-            typed = await in_thread(lambda: open(sys.stdin.fileno(), "rb", buffering=0, closefd=False).readline())  # noqa: SIM115
-            if not typed:
-                return None
-            if scope := _CHOICES.get(typed.decode(errors="replace").strip().lower()):
+        while (typed := await self._ask(_CHOICES_SHOWN)) is not None:
+            if scope := _CHOICES.get(typed.strip().lower()):
                 return scope
+        return None
 
     def summary(self, run_id: str, status: str, turns: int, usage: Usage) -> None:
         tokens = f"{usage.prefilled:,} tokens prefilled, {usage.cached:,} cached, {usage.decoded:,} decoded"
         pace = f" ({speed(usage)})" if usage.decode_seconds else ""
         self.line(f"Run {run_id}: {status} after {count(turns, 'turn')}; {tokens}{pace}", "dim")
+
+    def _remark(self, text: str) -> None:
+        """What the model said beside its calls."""
+        self.line(one_line(text, 300), "italic")
+
+    async def _ask(self, prompt: str) -> str | None:
+        """None at the end of input."""
+        print(prompt, end="", file=sys.stderr, flush=True)
+        return (await read_line()).decode(errors="replace") or None
 
     @cached_property
     def _console(self) -> "Console":
@@ -124,6 +130,12 @@ class Terminal:
         self._passing_width = shutil.get_terminal_size().columns - 1
         sys.stderr.write(f"\r{set_cell_size(printable(text), self._passing_width)}\r")
         sys.stderr.flush()
+
+
+async def read_line() -> bytes:
+    # Unbuffered: a thread that is left waiting must hold no lock when Python exits.
+    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as stdin:
+        return await in_thread(stdin.readline)
 
 
 def speed(usage: Usage) -> str:

@@ -50,9 +50,13 @@ class Changes:
     def since(self, time: float) -> list[Change]:
         return list(self._select("time >= ?", time).values())
 
-    def mark(self, numbers: Iterable[int], *, undone: bool) -> None:
+    def reversed_since(self, time: float, *, undone: bool) -> list[Change]:
+        return list(self._select("reversed >= ? AND undone = ?", time, undone).values())
+
+    def mark(self, numbers: Iterable[int], time: float, *, undone: bool) -> None:
+        sql = "UPDATE file_changes SET undone = ?, reversed = ? WHERE number = ?"
         with self._database.transaction() as connection:
-            connection.executemany(f"UPDATE file_changes SET undone = {undone:d} WHERE number = ?", zip(numbers))
+            connection.executemany(sql, ((undone, time, number) for number in numbers))
 
     def runs(self) -> list[tuple[str, float]]:
         """Each run and the time of its last change, newest first."""

@@ -20,17 +20,17 @@ REBUILDABLE = frozenset(b"node_modules site-packages .venv .tox .nox .pixi .mypy
 
 @dataclass
 class Listing:
+    started: int
     stamps: dict[bytes, Stamp] = field(default_factory=dict)
     opaque: dict[bytes, bytes] = field(default_factory=dict)
     """What was not looked into, each with a sign of what it holds."""
     cloud_folders: int = 0
     is_complete: bool = True
-    started: int = field(default_factory=time.time_ns)
 
 
 def list_workspace(roots: Roots, known: Container[bytes] = ()) -> Listing:
     """Past MAX_ENTRIES, only paths that are `known` are listed."""
-    listing = Listing()
+    listing = Listing(time.time_ns())
     stamps, folders = listing.stamps, [os.fsencode(roots.workspace)]
     while folders and (listing.is_complete or known):
         folder = folders.pop()

@@ -4,6 +4,7 @@ import os
 import secrets
 import stat
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -47,7 +48,7 @@ def restore(
         with Workspace(changes, home, Roots(workspace, home)).settled(WAIT_SECONDS):
             due = changes.of(run_ids, undone=redo)
             restorer = _Restorer(Contents(home), _reversed(due) if redo else due, force)
-            changes.mark(restorer.restore(), undone=not redo)
+            changes.mark(restorer.restore(), time.time(), undone=not redo)
     except Timeout:
         raise EldonError(f"Another run's code is at work in {workspace}. Try again when it has ended.") from None
     outcome = restorer.outcome
