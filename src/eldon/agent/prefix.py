@@ -19,6 +19,10 @@ def system_text(home: Home, toolbox: Toolbox) -> str:
     return "\n".join([f"Computer: {machine.summary()}", home.read("IDENTITY.md").strip(), _RULES, *more])
 
 
-def orientation(now: datetime, workspace: Path, toolbox: Toolbox) -> str:
-    briefings = (toolset.briefing(workspace) for toolset in toolbox.toolsets)
-    return "\n".join([f"Now: {now:%A %Y-%m-%d %H:%M}", f"Workspace: {workspace}", *filter(None, briefings)])
+def orientation(now: datetime, briefings: str) -> str:
+    # No path: a small model that sees the workspace's path retypes it in every call, and gets it wrong.
+    return f"Now: {now:%A %Y-%m-%d %H:%M}\n{briefings}".strip()
+
+
+def briefings(workspace: Path, toolbox: Toolbox) -> str:
+    return "\n".join(filter(None, (toolset.briefing(workspace) for toolset in toolbox.toolsets)))

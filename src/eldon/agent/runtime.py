@@ -69,12 +69,15 @@ class Runtime:
         if task.client_tools:
             start = replace(start, tools=task.client_tools.specs)
         else:
+            briefings = prefix.briefings(Path(start.workspace), self.toolbox)
             start = replace(
                 start,
+                # A briefing comes from files, so the run has read something before its first step.
+                task=replace(task, rights=replace(task.rights, exposed=task.rights.exposed or bool(briefings))),
                 system=prefix.system_text(self.settings.home, self.toolbox),
                 tools=tuple(tool.spec for tool in self.toolbox.ready(self.toolbox.core.tools())),
                 opened=self.toolbox.called_for(task.text, Path(start.workspace)),
-                orientation=prefix.orientation(datetime.fromisoformat(start.time), Path(start.workspace), self.toolbox),
+                orientation=prefix.orientation(datetime.fromisoformat(start.time), briefings),
             )
         before = history.load(self.journal, task.continues)[0] if task.continues else None
         return Run(self, RunState(new_run_id(), start, before), start)

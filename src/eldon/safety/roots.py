@@ -65,7 +65,8 @@ class Roots:
 
     def unreadable(self, path: Path) -> str | None:
         if not any(path.is_relative_to(folder) for folder in self.folders):
-            return self.secret(path) or "is outside the workspace. Only the user can add a folder, in fs_roots.txt"
+            hint = f"Give a path inside it, such as {path.name or '.'}; only the user can add a folder, in fs_roots.txt"
+            return self.secret(path) or f"is outside the workspace. {hint}"
         return self.secret(path)
 
     def unwritable(self, path: Path) -> str | None:
