@@ -19,7 +19,7 @@ class Toolbox:
         if twice := {name for name in names if names.count(name) > 1}:
             raise EldonError(f"Two toolsets are called {twice.pop()}. Rename one.")
         for toolset in toolsets:
-            toolset.others = [other for other in toolsets if other is not toolset]
+            toolset.meet(self.toolsets)
 
     def missing(self, tool: Tool) -> str | None:
         return tool.missing(self._settings) if tool.missing else None

@@ -85,13 +85,14 @@ class Toolset:
     def __init__(self, name: str, summary: str, tools: Sequence[Tool] = (), cues: str = "") -> None:
         """`cues` is a pattern for the words of a task that will need this set. With no summary it isn't listed."""
         self.name, self.summary, self.cues = name, summary, cues
-        self.others: Sequence[Toolset] = ()
-        """The sets that it is registered beside."""
         self._tools = tuple(tools)
 
     def tools(self) -> Sequence[Tool]:
         """What can be called now. Asked at every step, so it must be quick."""
         return self._tools
+
+    def meet(self, toolsets: Sequence["Toolset"]) -> None:
+        """Hear of every registered set, this one included."""
 
     def claims(self, name: str) -> bool:
         """Whether `name` is reserved for this set, even if its tool is known only after `open`."""

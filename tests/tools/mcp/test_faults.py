@@ -88,12 +88,13 @@ async def test_a_crash_costs_one_error_and_shows_no_key(eldon):
     assert b"sk-very-secret" not in (eldon.home / "logs" / "events.jsonl").read_bytes()
 
 
-async def test_a_slow_call_costs_one_error_and_its_server_is_stopped_at_exit(eldon):
+async def test_a_slow_call_costs_one_error_and_its_server_is_replaced(eldon):
     serve(eldon, odd=odd(eldon, {"hang": {}, "ping": {}}, timeout_seconds=3))
-    outcome = await eldon.run([call("odd__ping"), call("odd__hang"), "Done."])
+    outcome = await eldon.run([call("odd__ping"), call("odd__hang"), call("odd__ping"), "Done."])
 
-    assert outcome.results[1].text.startswith("The MCP server odd did not answer in 3 seconds.")
-    assert not psutil.pid_exists(json.loads(outcome.results[0].text)["pid"])
+    before, hung, after = outcome.results
+    assert hung.text.startswith("The MCP server odd did not answer in 3 seconds.")
+    assert not any(psutil.pid_exists(json.loads(ping.text)["pid"]) for ping in (before, after))
 
 
 async def test_a_server_that_never_starts_is_named_and_stopped(eldon):

@@ -124,9 +124,10 @@ async def test_a_set_too_large_for_the_context_is_opened_a_tool_at_a_time(eldon,
     assert outcome.results[2].failed and "Access denied" in outcome.results[2].text
 
 
-async def test_streamable_http_and_a_server_that_goes_away(eldon, everything):
+@pytest.mark.parametrize(("mode", "kind", "path"), [("streamableHttp", "http", "mcp"), ("sse", "sse", "sse")])
+async def test_http_and_a_server_that_goes_away(eldon, everything, mode, kind, path):
     port = lab.free_port()
-    command = ["node", "--import", ON_LOOPBACK, everything, "streamableHttp"]
+    command = ["node", "--import", ON_LOOPBACK, everything, mode]
     environment = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
     server = subprocess.Popen(command, env=environment | {"PORT": str(port)}, stdout=subprocess.DEVNULL)
 
@@ -139,7 +140,7 @@ async def test_streamable_http_and_a_server_that_goes_away(eldon, everything):
         while not any(each.status == "LISTEN" for each in psutil.Process(server.pid).net_connections()):
             assert server.poll() is None
             time.sleep(0.05)
-        serve(eldon, far={"type": "http", "url": f"http://127.0.0.1:{port}/mcp", "trust": True})
+        serve(eldon, far={"type": kind, "url": f"http://127.0.0.1:{port}/{path}", "trust": True})
         outcome = await eldon.run([call("far__echo", message="héllo"), stop, call("fs_list"), "Done."])
     finally:
         server.kill()

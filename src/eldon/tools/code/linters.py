@@ -42,6 +42,8 @@ async def ruff(workspace: Path, files: Sequence[Path] = (), code: str = "", only
 
     command = [find_ruff_bin(), "check", "--no-cache", "--no-fix", "--no-fix-only", "--output-format=json"]
     command += ["--isolated", f"--select={only}"] if only else []
+    # A file that is asked for by name is checked even if the project leaves it out.
+    command += ["--force-exclude" if len(files) > 1 else "--no-force-exclude"]
     findings = []
     for at in range(0, len(files) or 1, _FILES_PER_COMMAND):
         given = [*command, *map(str, files[at : at + _FILES_PER_COMMAND])] if files else [*command, "-"]

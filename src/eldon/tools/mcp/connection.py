@@ -125,6 +125,7 @@ class Connection:
             if pending.done():
                 return pending.result()
             if not self._holder.done():
+                await self.close()  # It may be stuck for good, so the next call starts afresh.
                 raise ToolError(f"The MCP server {self._name} did not answer in {seconds:g} seconds.{caution}")
             raise ConnectionClosedError(types.CONNECTION_CLOSED, "Connection closed")
         except (ConnectionClosedError, SessionNotFoundError) as closed:

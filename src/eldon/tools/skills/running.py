@@ -53,15 +53,15 @@ def as_tool(skill: Skill) -> Tool:
 async def run(skill: Skill, ctx: ToolContext, arguments: Arguments) -> str:
     """What runs is the source that was read and shown, whatever has happened to its file since."""
     name = skill.spec.name
+    shown = f"{skill.source.rstrip()}\n\nargs = {json.dumps(arguments, ensure_ascii=False)}"
     if skill.network:
         version = hashlib.sha256(skill.source.encode()).hexdigest()[:32]
-        shown = f"{skill.source.rstrip()}\n\nargs = {json.dumps(arguments, ensure_ascii=False)}"
         summary = f"Let this version of the skill {name} use the network"
         ctx.gate.require(Question(f"skill:{name}:{version}", summary, shown, lasting=True))
     # The model can write to the workspace, so approved code must import nothing from there or its virtualenv.
     python = [sys.executable if skill.network else python_for(ctx), "-I", "-X", "utf8", "-u", "-B", "-c", _RUNNER]
     message = json.dumps([f"<{name}>", skill.source, arguments])
-    ran = await exchange(ctx, skill.source, python, message, skill.seconds, network=skill.network)
+    ran = await exchange(ctx, shown, python, message, skill.seconds, network=skill.network)
     if ran.exit_code == 0 and ran.reply:
         return ran.reply
     hint = _NETWORK_HINT if not skill.network and _NETWORK_IMPORT.search(skill.source) else ""

@@ -58,13 +58,14 @@ def parse(name: str, source: str) -> Skill:
     given = re.match(rf"{DESCRIPTION_MARK}(.+)", source)
     description = (given and given[1]) or meta.description or ast.get_docstring(tree) or ast.get_docstring(run)
     summary = one_line((description or name.replace("_", " ")).split("\n\n")[0], MAX_DESCRIPTION)
-    spec = ToolSpec(name, summary, _parameters(meta.parameters, inferred_schema(run, functions)))
+    parameters = _parameters(meta.parameters, inferred_schema(run, functions))
     try:
         # A literal can hold what JSON can't, such as a set or half a character.
         spec = ToolSpec(
-            **json.loads(json.dumps(msgspec.structs.asdict(spec), ensure_ascii=False, allow_nan=False).encode())
+            *json.loads(json.dumps([name, summary, parameters], ensure_ascii=False, allow_nan=False).encode())
         )
-        checked_parameters(spec.parameters)
+        if meta.parameters is not None:
+            checked_parameters(spec.parameters)
     except (EldonError, TypeError, ValueError) as error:
         raise ToolError(f"Its arguments can't be declared. {error}.") from None
     return Skill(spec, source, meta.network, meta.timeout)

@@ -40,6 +40,10 @@ class Skills(Toolset):
         super().__init__("skills", "make your own tools, and use them", [make, validate])
         self._folder = folder
         self._loaded: dict[str, _Loaded] = {}
+        self._toolsets: Sequence[Toolset] = ()
+
+    def meet(self, toolsets: Sequence[Toolset]) -> None:
+        self._toolsets = toolsets
 
     def tools(self) -> Sequence[Tool]:
         return [*self._tools, *self._learned()]
@@ -63,7 +67,7 @@ class Skills(Toolset):
         """
         name = _normal(name)
         self._vet(name)
-        code = _FENCED.sub(r"\1", code) if _FENCED.fullmatch(code) else code
+        code = fenced[1] if (fenced := _FENCED.fullmatch(code)) else code
         code = code.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip() + "\n"
         await _check_names(ctx, parse(name, code))
         header = f"{DESCRIPTION_MARK}{one_line(description, MAX_DESCRIPTION)}\n" if description.strip() else ""
@@ -92,8 +96,11 @@ class Skills(Toolset):
     def _vet(self, name: str) -> None:
         if not _NAME.fullmatch(name):
             raise ToolError("A skill needs a short name of lower-case words, such as word_count.")
-        if self.claims(name) or any(other.claims(name) or other.name == name for other in self.others):
+        if self._is_taken(name):
             raise ToolError(f"{name} is the name of a built-in. Choose another.")
+
+    def _is_taken(self, name: str) -> bool:
+        return any(toolset.claims(name) or toolset.name == name for toolset in self._toolsets)
 
     def _learned(self) -> list[Tool]:
         """Newest first. The folder is looked at each time, so a change by anyone counts from the next step."""
@@ -117,7 +124,7 @@ class Skills(Toolset):
             return _Loaded(stamp, running.as_tool(_read(Path(entry.path))))
         except (ToolError, OSError) as error:
             # Under its file's name, it would hide the built-in.
-            shown = f"{name}.py" if any(each.claims(name) for each in (self, *self.others)) else name
+            shown = f"{name}.py" if self._is_taken(name) else name
             return _Loaded(stamp, unusable(shown, f"{name}.py: {explain(error)}"))
 
 
