@@ -1,8 +1,11 @@
-"""Installing a program from conda-forge into ELDON's cache, without conda."""
+"""Other programs: installing one from conda-forge without conda, and starting one that outlives us."""
 
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
+from typing import Any
 
 from eldon.core.errors import EldonError
 from eldon.core.locks import exclusive
@@ -32,6 +35,13 @@ async def ripgrep(cache: Path) -> Path:
     """The ripgrep on PATH, or else ELDON's own, which is installed on first use."""
     prefix = cache / "programs" / "ripgrep"
     return Path(shutil.which("rg") or installed(prefix, "rg") or await install(prefix, "ripgrep", "rg"))
+
+
+def detached() -> dict[str, Any]:
+    """Popen's options for a process that is out of reach of this terminal's Ctrl-C, and of its closing."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
 
 
 async def _install(prefix: Path, package: str) -> None:

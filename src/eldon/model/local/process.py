@@ -9,7 +9,6 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import psutil
@@ -17,6 +16,7 @@ import psutil
 from eldon.core.errors import EldonError
 from eldon.core.files import write_atomically
 from eldon.core.home import Home
+from eldon.core.programs import detached
 from eldon.model.client import Address, Client
 from eldon.model.protocol import BackendError
 
@@ -101,7 +101,7 @@ async def launch(home: Home, command: list[str], wanted: str, notice: str, idle_
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            **_detached(),
+            **detached(),
         )
     try:
         _record(home, launched, [keeper])
@@ -123,13 +123,6 @@ def _record(home: Home, launched: Launched, processes: list[psutil.Process]) -> 
 def _birth(process: psutil.Process) -> float:
     # Linux derives the time from when it booted, which moves whenever the clock is set.
     return float(process.create_time() - (psutil.boot_time() if sys.platform == "linux" else 0))
-
-
-def _detached() -> dict[str, Any]:
-    """Out of reach of this terminal's Ctrl-C, and of its closing."""
-    if sys.platform == "win32":
-        return {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-    return {"start_new_session": True}
 
 
 async def _until_loaded(address: Address, keeper: psutil.Popen, log: Path) -> None:
