@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from eldon.core.text import estimate_tokens, head
-from eldon.tools.documents.words import TOKENIZER, indexed, match_expression
+from eldon.tools.documents.words import TOKENIZER, indexed, ranked
 
 PASSAGE_TOKENS = 160
 
@@ -33,9 +33,10 @@ def best_passages(text: str, query: str, tokens: int) -> list[str]:
     with closing(sqlite3.connect(":memory:")) as index:
         index.execute(f'CREATE VIRTUAL TABLE words USING fts5(text, content="", tokenize="{TOKENIZER}")')
         index.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", enumerate(map(indexed, pieces)))
-        ranked = index.execute("SELECT rowid FROM words(?) ORDER BY rank", [match_expression(query)]).fetchall()
+        sql = "SELECT rowid, rank FROM words(?)"
+        order = ranked(query, lambda phrase: index.execute(sql, [phrase]).fetchall(), len(pieces))
     best = []
-    for piece in dict.fromkeys(pieces[number] for (number,) in ranked):
+    for piece in dict.fromkeys(pieces[number] for number in order):
         if (tokens := tokens - estimate_tokens(piece)) < 0:
             break
         best.append(piece)

@@ -1,0 +1,1 @@
+"""Tables as people save them, queried with SQL. All of this runs in the worker."""

@@ -1,0 +1,151 @@
+"""A table's rows of data, in DuckDB: what is left of the file without its titles, header and footnotes."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from duckdb import DuckDBPyConnection, InvalidInputException
+
+from eldon.core.errors import ToolError
+from eldon.core.text import one_line
+from eldon.tools.documents.tables.grid import CELL, NEWLINE, Grid
+from eldon.tools.documents.tables.header import Row, column_names, find_header
+from eldon.tools.documents.tables.numbers import looks_numeric
+from eldon.tools.documents.tables.options import Options
+
+MAX_COLUMNS = 2000
+MAX_LINE = 8 << 20
+_SAMPLE_ROWS = 100
+_WIDTH = f"(strlen(record) - strlen(replace(record, '{CELL}', '')) + 1)"
+_FOOTNOTE = re.compile(r"[*†#(\[`©]|(?:sources?|notes?|quelle|end of)\b|.*:|(?:\S+ ){3}", re.IGNORECASE)
+
+
+class Body:
+    """Makes the table `lines (line, record)`, and removes from it all that isn't data."""
+
+    def __init__(self, database: DuckDBPyConnection, grid: Grid, staging: Path, options: Options) -> None:
+        self.database, self.options = database, options
+        self.unit, self.separator, self.notes = grid.unit, grid.separator, grid.notes
+        self._load(grid, staging)
+        if not (top := self.rows(limit=_SAMPLE_ROWS)):
+            raise ToolError("The file is empty.")
+        header = top[0] if grid.first == 0 else self._header(top)
+        self._drop_header(header, top)
+        self._drop_footnotes(header or top[0])
+        self.sample = self.rows(limit=_SAMPLE_ROWS)
+        self.columns = self._columns(header, top)
+        """The position of each column, by its name."""
+
+    def fetch(self, sql: str, *parameters: object) -> list[Any]:
+        return self.database.execute(sql, parameters).fetchall()
+
+    def rows(self, where: str = "true", *parameters: object, limit: int, order: str = "") -> list[Row]:
+        found = self.fetch(f"SELECT line, record FROM lines WHERE {where} {order} LIMIT {limit}", *parameters)
+        return [Row(line, record.split(CELL)) for line, record in found]
+
+    def last_rows(self, limit: int) -> list[Row]:
+        """The very last comes first."""
+        return self.rows(limit=limit, order="ORDER BY line DESC")
+
+    def at(self, line: int) -> str:
+        return f"{self.unit} {line}"
+
+    def quoted(self, row: Row) -> str:
+        return f"{self.at(row.line)} ({one_line(', '.join(filter(None, row.cells)).replace(NEWLINE, ' '), 50)})"
+
+    @staticmethod
+    def cell(position: int) -> str:
+        """SQL for a cell of a record."""
+        return f"coalesce(string_split(record, '{CELL}')[{position + 1}], '')"
+
+    def drop(self, where: str, *parameters: object) -> None:
+        self.fetch(f"DELETE FROM lines WHERE {where}", *parameters)
+
+    def _load(self, grid: Grid, staging: Path) -> None:
+        staging.write_bytes(grid.text.replace("\x01", "").encode(errors="replace") + b"\n")
+        is_padded = re.search(f" (?:(?<![^{CELL}\n] )|(?![^{CELL}\n]))", grid.text)
+        record = f"regexp_replace(trim(record), ' *{CELL} *', '{CELL}', 'g')" if is_padded else "record"
+        try:
+            self.fetch(
+                f"CREATE TABLE lines AS FROM (SELECT row_number() OVER () - {1 - grid.first} AS line, {record}"
+                " AS record FROM read_csv(?, columns = {record: 'VARCHAR'}, auto_detect = false, header = false,"
+                f" delim = '\x01', quote = '', escape = '', max_line_size = {MAX_LINE}))"
+                f" WHERE NOT regexp_full_match(record, '[\\s{CELL}]*')",
+                str(staging),
+            )
+        except InvalidInputException:
+            raise ToolError(f"The file is not a table, or has a line of over {MAX_LINE >> 20} MB.") from None
+        for first, last in self.options.skipped():
+            self.drop("line BETWEEN ? AND ?", first, last)
+        if self.options.last:
+            self.drop("line > ?", int(self.options.last))
+
+    def _header(self, top: Sequence[Row]) -> Row | None:
+        if not self.options.header:
+            return find_header(top)
+        if self.options.header == "none":
+            return None
+        if not (named := self.rows("line = ?", int(self.options.header), limit=1)):
+            raise ToolError(f"The header can't be {self.at(int(self.options.header))}, which is empty.")
+        return named[0]
+
+    def _drop_header(self, header: Row | None, top: Sequence[Row]) -> None:
+        if header is None:
+            if not self.options.header:
+                self.notes.append(f'No header was found. If there is one, pass options "header={top[0].line}".')
+            return
+        if header != top[0]:
+            self.notes.append(f"The header is {self.at(header.line)}; what is above it was left out.")
+        # Joined files and printed reports repeat their header.
+        self.drop("line < $1 OR record = (SELECT record FROM lines WHERE line = $1)", header.line)
+
+    def _drop_footnotes(self, header: Row) -> None:
+        tail, footnote = self.last_rows(_SAMPLE_ROWS), None
+        for row, before in pairwise(tail):
+            if any(map(looks_numeric, row.cells)) or len(row.filled) * 2 > len(header.filled):
+                break
+            is_apart, is_wide = row.line > before.line + 1, len(header.filled) > 4
+            is_lone = len(row.filled) == 1
+            if is_apart + is_wide + is_lone > 1 or (is_lone and _FOOTNOTE.match(row.cells[min(row.filled)])):
+                footnote = row
+        if footnote and not self.options.last:
+            self.drop("line >= ?", footnote.line)
+            self.notes.append(f"Left out the footnotes, from {self.quoted(footnote)}.")
+
+    def _columns(self, header: Row | None, top: Sequence[Row]) -> dict[str, int]:
+        widths = self.fetch(f"SELECT {_WIDTH} AS width, min(line) FROM lines GROUP BY width ORDER BY count(*) DESC, 2")
+        if self.separator and widths:
+            self._check_widths(header, widths)
+        width = max([len(header.cells) if header else 0, *(width for width, _ in widths)])
+        if width > MAX_COLUMNS:
+            raise ToolError(f"The table has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+        columns: dict[str, int] = {}
+        taken: set[str] = set()
+        for position, given in enumerate(column_names(header, top, width)):
+            if not given and not self.rows(f"{self.cell(position)} <> ''", limit=1):
+                continue
+            name = given or f"column{position + 1}"
+            while name.casefold() in taken:
+                name = f"{name}_{position + 1}"
+            if given and name != given:
+                self.notes.append(f'A second column is headed "{given}": it is "{name}".')
+            columns[name] = position
+            taken.add(name.casefold())
+        return columns
+
+    def _check_widths(self, header: Row | None, widths: Sequence[tuple[int, int]]) -> None:
+        """A separator too many or too few moves values into the wrong columns. `widths` has the commonest first."""
+        expected = len(header.cells) if header else widths[0][0]
+        # Some programs end every line but the header with a separator.
+        is_trailing = len(widths) == 1 and not self.rows(f"{self.cell(expected)} <> ''", limit=1)
+        allowed = expected + is_trailing
+        if too_long := [line for width, line in widths if width > allowed]:
+            [row] = self.rows("line = ?", min(too_long), limit=1)
+            raise ToolError(
+                f"The table has {expected} columns, but {self.quoted(row)} has {len(row.cells)} cells. A value with "
+                f'{self.separator!r} in it needs quotes. Correct the file, or pass options "skip={row.line}".'
+            )
+        if too_short := [line for width, line in widths if width < expected]:
+            self.notes.append(f"Some lines, first {min(too_short)}, lack cells; their last columns count as empty.")

@@ -1,0 +1,130 @@
+"""Numbers as people write them: 1,234.50, 1.234,50 €, (12), 5-, 12%."""
+
+import re
+from collections.abc import Iterable
+
+from eldon.tools.documents.tables.column import Column, Unclear, matches
+from eldon.tools.documents.tables.options import lists
+
+_MARKS = {"point": ".", "comma": ","}
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|kr|zł|Kč|Ft|Rs"
+_CURRENCY = f"[A-Z]{{0,2}}[$€£¥￥₹₩₽₺₪฿]|{_CODES}"
+_MEASURES = "%|[mk]?g|[mck]?m|m?[lL]|lbs?|oz|ft|mi|h|min|m?s|[kKMGT]B|kWh|°[CF]|pcs|units?|days?|円|元"
+_UNIT = f"{_CURRENCY}|{_MEASURES}"
+_WHOLE = r"-?(?:0|[1-9]\d{0,17})"
+# Zero-padded codes, telephone numbers, and digits too many for an amount.
+_IDENTIFIER = r"0\d+|\+\d{8,}|\d{19,}"
+_MOST_EXACT_PLACES = 9
+
+
+def _pattern(mark: str) -> str:
+    """A number with that decimal mark, in the syntax that Python and RE2 share."""
+    point, group = (r"\.", ",") if mark == "." else (",", r"\.")
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:(?:{group}\d{{3}})+|(?:[ '’]\d{{3}})+)|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}"
+    digits = rf"(?:(?:{whole})(?:{point}\d+)?|{point}\d+)(?:[eE][-+]?\d{{1,2}})?"
+    before, after = f"(?:(?:{_CURRENCY}) *)?", f"(?: *(?:{_UNIT}))?"
+    return (
+        rf"(?:[-+–] ?{before}|{before}[-+–]?){digits}{after}|{before}{digits}-{after}"
+        rf"|{before}\( ?{before}{digits}{after} ?\){after}"
+    )
+
+
+_PATTERNS = {mark: _pattern(mark) for mark in _MARKS.values()}
+_NUMBER = re.compile("|".join(_PATTERNS.values()), re.ASCII)
+
+
+def looks_numeric(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def rough_values(cell: str, examples: Iterable[str]) -> list[str]:
+    """SQL for what `cell` may be worth, once for each decimal mark that the `examples` leave possible."""
+    marks = _marks_shown(examples) or set(_PATTERNS)
+    digits = (f"replace(regexp_replace({cell}, '[^0-9{mark}]+', '', 'g'), ',', '.')" for mark in sorted(marks))
+    return [f"TRY_CAST({text} AS DOUBLE) * if(regexp_matches({cell}, '[-–(]'), -1, 1)" for text in digits]
+
+
+def as_number(column: Column) -> str | None:
+    """SQL for the column's values, or None if it isn't one of numbers."""
+    with_point, with_comma = (matches(pattern) for pattern in _PATTERNS.values())
+    point_share, comma_share, share = column.shares(with_point, with_comma, f"{with_point} OR {with_comma}")
+    is_forced = share > 0 and lists(column.body.options.blank, column.name)
+    if share < 0.5 and not is_forced:
+        return None
+    if not column.first(f"NOT {matches(_WHOLE)}"):
+        return "TRY_CAST(cell AS BIGINT)"
+    marked = column.first(f"NOT {matches('[^.,]*')} AND ({with_point} OR {with_comma})")
+    if not marked and not is_forced and column.first(matches(_IDENTIFIER)):
+        return None
+
+    mark = "," if comma_share > point_share else "."
+    if point_share == comma_share and marked:
+        telling = column.first(f"{with_point} <> {with_comma}")
+        mark = _marks_shown([telling.text]).pop() if telling else _presumed_mark(column, marked.text)
+        if not mark:
+            raise Unclear(
+                f"{column.holds(marked)}, where the mark could set off thousands or decimals",
+                'Pass options "decimal=point" if this file writes one and a half as 1.5, or "decimal=comma" for 1,5.',
+            )
+    fits = matches(_PATTERNS[mark])
+    column.insist(fits, "number")
+    return f"CASE WHEN {fits} THEN {_value(column, mark, fits)} END"
+
+
+def why_text(column: Column) -> str:
+    """For a query that has taken a column of text for numbers."""
+    cell = column.first(f"NOT {matches(_PATTERNS['.'])} OR {matches(_IDENTIFIER)}")
+    return f'{column.holds(cell)}. To read what numbers it has, pass options "blank={column.name}".' if cell else ""
+
+
+def _marks_shown(cells: Iterable[str]) -> set[str]:
+    """The decimal marks of those cells that can be read in only one way."""
+    fitting = ([mark for mark, form in _PATTERNS.items() if re.fullmatch(form, cell, re.ASCII)] for cell in cells)
+    return {marks[0] for marks in fitting if len(marks) == 1}
+
+
+def _presumed_mark(column: Column, example: str) -> str:
+    """The decimal mark of a column that holds nothing more telling than 1,234; or ""."""
+    body = column.body
+    if body.options.decimal:
+        return _MARKS[body.options.decimal]
+    # A workbook's true numbers say nothing about how its text was typed.
+    elsewhere = _marks_shown(cell for row in body.sample for cell in row.cells if body.separator)
+    if len(elsewhere) == 1:
+        return elsewhere.pop()
+    is_standard_csv = body.separator == "," and "." in example
+    return "." if not elsewhere and (is_standard_csv or example.lstrip("-(")[0] in "$£") else ""
+
+
+def _value(column: Column, mark: str, fits: str) -> str:
+    """Exact where it can be: a sum of prices has no rounding error."""
+    group = "," if mark == "." else "."
+    text = f"replace(replace(cell, '{group}', ''), '{mark}', '.')"
+    fraction = f"strlen(cell) - strpos(cell, '{mark}')"
+    is_percent = has_exponent = False
+    if column.first(f"NOT {matches('-?[0-9.,]+')}"):
+        is_percent = _common_unit(column, fits) == "%"
+        has_exponent = column.first(matches(r".*\d[eE][-+]?\d.*")) is not None
+        digits = r"regexp_extract(replace(replace(replace({}, ' ', ''), '''', ''), '’', ''), '[\d.]+([eE][-+]?\d+)?')"
+        text = f"if({matches('[^0-9]*[-–(].*|.*[0-9]-[^0-9]*')}, '-', '') || {digits.format(text)}"
+        fraction = f"strlen(regexp_extract(cell, '[{mark}][0-9]+')) - 1"
+    [(places,)] = column.fetch(f"greatest(max({fraction}), 0)", f"contains(cell, '{mark}')")
+    kind = "DOUBLE" if has_exponent or places > _MOST_EXACT_PLACES else f"DECIMAL(38, {places})"
+    return f"({text})::{kind}{' * 0.01' if is_percent else ''}"
+
+
+def _common_unit(column: Column, fits: str) -> str:
+    units = dict(column.fetch(f"regexp_extract(cell, '({_UNIT})(?:[^A-Za-z]|$)', 1), min(line)", fits, "GROUP BY 1"))
+    named = sorted(filter(None, units), key=units.__getitem__)
+    # People leave out a currency sign here and there; 12 beside 12% is another matter.
+    if clash := named[1:] or ([""] if named == ["%"] and "" in units else []):
+        one, other = (column.first(f"line = {units[unit]}") for unit in (named[0], clash[0]))
+        assert one and other
+        raise Unclear(
+            f'{column.holds(one)} but "{other.text}" in {column.body.at(other.line)}: units differ',
+            f'Correct the file, or pass options "text={column.name}".',
+        )
+    if named:
+        meaning = "a fraction: 12% is 0.12" if named == ["%"] else f"in {named[0]}"
+        column.body.notes.append(f'"{column.name}" is {meaning}.')
+    return "".join(named)

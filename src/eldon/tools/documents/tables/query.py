@@ -1,0 +1,92 @@
+"""`table_query`: a file becomes the table `t` in a database that is then sealed, and the query runs there."""
+
+import re
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from eldon.core.errors import ToolError
+from eldon.core.text import estimate_tokens, head, one_line
+from eldon.tools.documents.document import contents
+from eldon.tools.documents.tables.body import Body
+from eldon.tools.documents.tables.options import Options
+from eldon.tools.documents.tables.showing import described, rows_of
+from eldon.tools.documents.tables.sources import read_grid
+from eldon.tools.documents.tables.totals import drop_totals
+from eldon.tools.documents.tables.typed import create_table, quoted
+from eldon.tools.documents.worker import MAX_MEMORY
+
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "allow_persistent_secrets": False,
+    "python_enable_replacements": False,
+    "temp_directory": "",
+    "memory_limit": f"{MAX_MEMORY * 3 // 4}B",
+}
+# What, in a parsed query, uses columns without naming them: *, #1, t(a, b), and t as a value.
+_ALL_COLUMNS = re.compile(r'"error":true|"STAR"|"POSITIONAL_REFERENCE"|"column_name_alias":\["|"column_names":\["t"\]')
+
+
+def answer(path: str, sql: str, sheet: str, options: str, scratch: str, budget: str) -> str:
+    file, staging, sql = Path(path), Path(scratch, "table"), sql.strip()
+    settled, data = Options.parse(options), contents(file)
+    columns: list[str] = []
+    why_text: list[str] = []
+    with duckdb.connect(config=_CONFIG) as database:
+        try:
+            _seal(database, staging)
+            if sql:
+                _check_is_query(database, sql)
+            if data.startswith(b"PAR1") or file.suffix.lower() == ".parquet":
+                # A copy, since DuckDB would take a * in the file's own name for a pattern.
+                staging.write_bytes(data)
+                database.read_parquet(str(staging)).create_view("t")
+                notes, columns = [], database.table("t").columns
+            else:
+                body = Body(database, read_grid(file, data, sheet, settled, glance=not sql), staging, settled)
+                notes, columns = body.notes, list(body.columns)
+                drop_totals(body)
+                named = [name for name in columns if _names(sql, name)]
+                why_text = create_table(body, named if sql and not _uses_all(database, sql) else columns, named)
+            footer = f"\n[{head(' '.join(notes), int(budget) // 3)}]" if notes else ""
+            room = int(budget) - estimate_tokens(footer)
+            return (rows_of(database.sql(sql), room) if sql else described(database.table("t"), room)) + footer
+        except duckdb.Error as error:
+            raise ToolError(_advice(error, columns, why_text).replace(str(staging), file.name)) from None
+
+
+def _seal(database: DuckDBPyConnection, staging: Path) -> None:
+    """From here on it can open `staging` and nothing else, and no query can change that."""
+    database.execute("SET allowed_paths = ?", [[str(staging)]])
+    database.execute("SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true")
+
+
+def _check_is_query(database: DuckDBPyConnection, sql: str) -> None:
+    if [statement.type for statement in database.extract_statements(sql)] != [duckdb.StatementType.SELECT]:
+        raise ToolError("sql must be a single SELECT on the table t. It can't change or write anything.")
+
+
+def _uses_all(database: DuckDBPyConnection, sql: str) -> bool:
+    [(parsed,)] = database.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
+    return _ALL_COLUMNS.search(parsed) is not None
+
+
+def _names(sql: str, column: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(quoted(column)[1:-1])}(?!\w)", sql, re.IGNORECASE) is not None
+
+
+def _advice(error: duckdb.Error, columns: list[str], why_text: list[str]) -> str:
+    message = one_line(str(error).partition("\n")[0], 300).rstrip(".!")
+    if isinstance(error, duckdb.PermissionException):
+        return "The SQL can read only the table t: no other file, and no network."
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return f"It needs more than the limit of {MAX_MEMORY >> 20:,} MB of memory. Ask for less at once."
+    if isinstance(error, duckdb.ParserException):
+        return f"{message}. Put a column's name in \"double quotes\" and text in 'single' ones."
+    if "VARCHAR" in message:
+        return f"{message}. A column is text where a number or date is needed. {' '.join(why_text[:3])}".strip()
+    if isinstance(error, duckdb.BinderException | duckdb.CatalogException):
+        return f"{message}. The table is t, and its columns are {one_line(', '.join(map(quoted, columns)), 600)}."
+    return f"{message}."

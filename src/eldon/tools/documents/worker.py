@@ -1,0 +1,100 @@
+"""The process that reads files and runs SQL.
+
+A crafted file or a careless query can make a native library crash, spin or take all memory. A thread can't be
+stopped then; a process can.
+"""
+
+import asyncio
+import faulthandler
+import json
+import os
+import pkgutil
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from contextlib import suppress
+from typing import TypeVar
+
+import msgspec
+import psutil
+
+from eldon.core.errors import ToolError, explain
+from eldon.core.settings import Settings
+
+T = TypeVar("T")
+
+MAX_MEMORY = 2 << 30
+MAX_SECONDS = 60
+_LOOK_EVERY = 0.05
+# -P keeps the workspace, where the model can write a duckdb.py, off the import path.
+_COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import serve; serve()")
+
+
+class Worker:
+    def __init__(self, settings: Settings) -> None:
+        self._turn = asyncio.Lock()
+        self._process: Process | None = None
+        self._pid = 0
+
+    async def call(self, function: str, result: type[T], *arguments: str) -> T:
+        """What `function`, given as `module:name` within this package, returns."""
+        async with self._turn:
+            try:
+                async with asyncio.timeout(MAX_SECONDS):
+                    reply = await self._exchange(json.dumps([f"{__package__}.{function}", *arguments]))
+            except TimeoutError:
+                await self.aclose()
+                raise ToolError(f"It was stopped after {MAX_SECONDS} seconds. Ask for less at once.") from None
+            except BaseException:
+                await self.aclose()
+                raise
+        problem, value = json.loads(reply)
+        if problem:
+            raise ToolError(problem)
+        return msgspec.convert(value, result)
+
+    async def aclose(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate()
+
+    async def _exchange(self, request: str) -> bytes:
+        if self._process is None or self._process.returncode is not None:
+            self._process = await asyncio.create_subprocess_exec(
+                *_COMMAND, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=MAX_MEMORY
+            )
+            # On Windows, the process that we start is only a launcher.
+            self._pid = int(await _next_line(self._process))
+        assert self._process.stdin
+        self._process.stdin.write(f"{request}\n".encode())
+        while True:
+            with suppress(TimeoutError):
+                return await asyncio.wait_for(_next_line(self._process), _LOOK_EVERY)
+            with suppress(psutil.NoSuchProcess):
+                if psutil.Process(self._pid).memory_info().rss > MAX_MEMORY:
+                    raise ToolError(f"It was stopped at the limit of {MAX_MEMORY >> 20:,} MB of memory.")
+
+
+async def _next_line(process: Process) -> bytes:
+    assert process.stdout
+    if not (line := await process.stdout.readline()).endswith(b"\n"):
+        raise ToolError("The reader crashed. The file may be damaged, or too large for this computer.")
+    return line
+
+
+def serve() -> None:
+    # Libraries print to standard output, so the replies get a copy of it that is theirs alone.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    print(os.getpid(), file=replies, flush=True)
+    for request in sys.stdin:
+        function, *arguments = json.loads(request)
+        # Ends work that hangs after ELDON itself was killed.
+        faulthandler.dump_traceback_later(MAX_SECONDS * 2, exit=True)
+        try:
+            reply = [None, msgspec.to_builtins(pkgutil.resolve_name(function)(*arguments))]
+        except Exception as error:
+            reply = [explain(error), None]
+        faulthandler.cancel_dump_traceback_later()
+        print(json.dumps(reply), file=replies, flush=True)

@@ -1,0 +1,135 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import docx
+import pptx
+import pytest
+
+from eldon.tools.documents import package
+from eldon.tools.documents.parse import parse
+from eldon.tools.documents.pdf import pdf_pages
+from tests.tools.documents.samples import filler, pdf, repacked, saved, workbook
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, data):
+        (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+        return parse(str(tmp_path / name))
+
+    return read
+
+
+def placed(document):
+    assert not document.problem
+    return [(passage.place, passage.text) for passage in document.passages]
+
+
+def word(body):
+    """A Word file with that XML for its body."""
+    return repacked(
+        saved(docx.Document()), "word/document.xml", lambda xml: xml.replace(b"<w:body>", b"<w:body>" + body)
+    )
+
+
+def test_word_keeps_headings_tables_and_headers(read):
+    document = docx.Document()
+    document.add_heading("Fees", 2)
+    document.add_paragraph("Due ").add_run("monthly.").bold = True
+    for cell, text in zip(document.add_table(1, 2).rows[0].cells, ["Rent", "900"], strict=True):
+        cell.text = text
+    document.sections[0].header.paragraphs[0].text = "Contract 7"
+    assert placed(read("a.DOCX", saved(document))) == [
+        ("", "## Fees\nDue monthly.\nRent | 900"),
+        ("header", "Contract 7"),
+    ]
+
+
+def test_word_reads_as_if_tracked_changes_were_accepted(read):
+    body = (
+        b"<w:p><w:r><w:t>Pay in </w:t></w:r><w:del><w:r><w:delText>30</w:delText></w:r></w:del>"
+        b"<w:moveFrom><w:r><w:t>old</w:t></w:r></w:moveFrom><w:ins><w:r><w:t>14</w:t></w:r></w:ins></w:p>"
+    )
+    assert placed(read("a.docx", word(body))) == [("", "Pay in 14")]
+
+
+def test_word_has_the_pages_that_word_recorded(read):
+    cell = b"<w:tc><w:p><w:r><w:lastRenderedPageBreak/><w:t>c</w:t></w:r></w:p></w:tc>"
+    body = b"<w:p><w:r><w:t>a</w:t><w:lastRenderedPageBreak/><w:t>b</w:t></w:r></w:p><w:tbl><w:tr>%s</w:tr></w:tbl>"
+    assert placed(read("a.docx", word(body % (cell * 2)))) == [("p. 1", "a"), ("p. 2", "b"), ("p. 3", "c | c")]
+
+
+def test_slides_come_in_their_shown_order_with_notes(read):
+    deck = pptx.Presentation()
+    for title in ("Second", "First"):
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text, slide.placeholders[1].text = title, f"About {title}"
+    slide.notes_slide.notes_text_frame.text = "Smile"
+    order = deck.element.sldIdLst
+    order.append(order[0])
+    assert placed(read("a.pptx", saved(deck))) == [
+        ("slide 1", "# First\nAbout First\nNotes: Smile"),
+        ("slide 2", "# Second\nAbout Second"),
+    ]
+
+
+def test_a_workbook_reads_sheet_by_sheet(read):
+    data = workbook(Costs=[["item", "price"], [], ["tea", 2.5]], Staff=[["Ann"]])
+    assert placed(read("a.xlsx", data)) == [
+        ("sheet Costs", "# Costs\nitem | price\ntea | 2.5"),
+        ("sheet Staff", "# Staff\nAnn"),
+    ]
+
+
+def test_html_gives_its_visible_text_in_its_declared_encoding(read):
+    page = (
+        '<meta charset="koi8-r"><style>p {}</style><script>x()</script><h2>Цены</h2><!-- hidden -->'
+        "<p>One <b>bold</b>\n <i>word</i><br>more</p><table><tr><td>a</td><td>1</td></tr><tr><td>b<td>2</table>"
+    )
+    assert placed(read("a.html", page.encode("koi8-r"))) == [("", "## Цены\nOne bold word more\na | 1\nb | 2")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_markdown_headings_are_not_found_in_code(read, encoding):
+    text = "Café\r\n====\r\n```\r\n# comment\r\n```\r\n## Menu\r\ntea"
+    assert [(block.text, block.level) for block in read("a.md", text.encode(encoding)).outline] == [
+        ("Café", 1),
+        ("Menu", 2),
+    ]
+
+
+def test_a_partly_scanned_pdf_names_the_pages(read):
+    assert read("a.pdf", pdf([["Text"], [], []])).gaps == "No text on 2 of 3 pages (blank or scanned): p. 2, p. 3."
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "problem"),
+    [
+        ("a.pdf", lambda: pdf([[], []]), "is a scan"),
+        ("a.pdf", lambda: pdf([["x"]], encrypt="password"), "is encrypted"),
+        ("a.pdf", lambda: pdf([["x"]])[:300], "is damaged"),
+        ("a.pdf", lambda: b"", "is damaged"),
+        ("a.docx", lambda: word(b"")[:900], "is damaged"),
+        ("a.docx", lambda: word(b"<w:p>"), "is damaged"),
+        ("a.docx", lambda: word(b"<w:sdt>" * 5000 + b"</w:sdt>" * 5000), "is damaged"),
+        ("a.docx", lambda: package.OLE + "EncryptedPackage".encode("utf-16-le"), "is encrypted"),
+        ("a.doc", lambda: package.OLE + bytes(500), "Office 97"),
+        ("a.xlsx", lambda: b"junk", "is damaged"),
+        ("a.odt", lambda: b"PK", "as a PDF or DOCX"),
+        ("a.png", lambda: bytes(range(128)) * 9, "binary file"),
+        ("a.txt", lambda: b" \r\n", "no text"),
+    ],
+)
+def test_an_unreadable_file_says_what_it_is(read, name, make, problem):
+    assert problem in read(name, make()).problem
+
+
+@pytest.mark.parametrize("limit", ["MAX_UNPACKED", "MAX_XML"])
+def test_a_zip_bomb_meets_the_limit(read, monkeypatch, limit):
+    monkeypatch.setattr(package, limit, 2 << 20)
+    assert "more than the limit of 2 MB" in read("a.docx", word(b" " * (3 << 20))).problem
+
+
+def test_pdfs_can_be_read_from_many_threads():
+    data = pdf([filler(page, 20) for page in range(5)])
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(pdf_pages, [data] * 24)) == [["\n".join(filler(page, 20)) for page in range(5)]] * 24
