@@ -3,11 +3,12 @@
 import json
 from argparse import ArgumentParser, Namespace
 from datetime import datetime
+from pathlib import Path
 
 from eldon.agent import replay as replaying
 from eldon.agent.recorder import status_of
 from eldon.agent.views import Story
-from eldon.cli.invoke import Action, open_journal, positive
+from eldon.cli.invoke import Action, open_database, open_journal, positive
 from eldon.cli.printing import output, table
 from eldon.core.errors import EldonError
 from eldon.core.events import RunEnded
@@ -17,6 +18,7 @@ from eldon.core.text import count, one_line
 from eldon.goals.checklist import checklist
 from eldon.goals.replay import replay_goal
 from eldon.goals.state import GoalState
+from eldon.safety.undo.diff import unified_diff
 from eldon.store.journal import Journal, RunRow
 
 
@@ -52,7 +54,8 @@ def _runs(arguments: Namespace, settings: Settings) -> int:
 
 
 def _show(arguments: Namespace, settings: Settings) -> int:
-    with open_journal(settings) as journal:
+    with open_database(settings) as database:
+        journal = Journal(database)
         row = journal.find(arguments.run)
         if arguments.prompt:
             prompts = [prompt for run in _with_jobs(journal, row) for prompt in replaying.prompts_of(journal, run)]
@@ -65,6 +68,8 @@ def _show(arguments: Namespace, settings: Settings) -> int:
         else:
             output(f"Run {row.id}: {status_of(row, settings.home)}, started {_when(row.started)} in {row.workspace}\n")
             (_tell_goal if row.origin == "goal" else _tell_run)(journal, row.id)
+            if diff := unified_diff(database, settings.home, Path(row.workspace), _with_jobs(journal, row)):
+                output(diff.removesuffix("\n"))
     return 0
 
 
@@ -83,7 +88,7 @@ def _tell_goal(journal: Journal, goal_id: str) -> None:
             output(f"## {event.job_id}, run {event.run_id}\n")
             _tell_run(journal, event.run_id)
     if state.ended:
-        output(f"## Outcome\n\n{state.ended.answer}")
+        output(f"## Outcome\n\n{state.ended.answer}\n")
 
 
 def _with_jobs(journal: Journal, row: RunRow) -> list[str]:

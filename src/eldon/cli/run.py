@@ -12,7 +12,6 @@ from eldon.app import open_runtime
 from eldon.cli.goal_terminal import GoalTerminal
 from eldon.cli.invoke import Action, positive
 from eldon.cli.main import INTERRUPTED
-from eldon.cli.printing import output
 from eldon.cli.terminal import Terminal
 from eldon.core.errors import EldonError, ToolError
 from eldon.core.events import RunEnded
@@ -83,8 +82,7 @@ def report(terminal: Terminal, run_id: str, ended: RunEnded, turns: int, usage: 
     if as_json:
         print(json.dumps(outcome_json(run_id, ended, turns, usage)))
     elif ended.status == "done":
-        output(ended.answer)
-        sys.stdout.flush()
+        terminal.answer(ended.answer)
     if ended.status != "done":
         terminal.line(ended.answer, "bold red")
     terminal.summary(run_id, ended.status, turns, usage)

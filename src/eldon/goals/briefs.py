@@ -1,6 +1,5 @@
 """What the planner and each job are told."""
 
-import json
 from itertools import islice
 from pathlib import Path
 
@@ -19,17 +18,12 @@ _LISTED_FILES = 30
 _FAILURE_TOKENS = 300
 _RESTATED_WIDTH = 300
 
-_RULES = """You plan a goal as jobs that are done in order, one for each separate result.
-A title is an order that can be followed alone, with every name and value in it.
-Give output_file where a job writes one, and test_command only where a real test exists.
-An example, for the goal "fix the crash and announce it":"""
-_EXAMPLE = {
-    "jobs": [
-        {"title": "Read error.log and find the cause of the crash", "produces": "the cause"},
-        {"title": "Fix that cause in app.py", "produces": "a fix", "test_command": "pytest"},
-        {"title": "Describe the fix in NEWS.md", "produces": "a short note", "output_file": "NEWS.md"},
-    ]
-}
+# No worked example: small models copy its words into their own plans.
+_RULES = """Answer with {"jobs": [...]}, one job for each separate result, in order. A job has:
+title: an order that can be followed alone, with every name and value in it
+produces: its result, in a few words
+output_file: only if it writes a file
+test_command: only if a real test exists"""
 
 
 def task_for(state: GoalState, goal_id: str, job_id: str, home: Home, context: int) -> Task:
@@ -39,7 +33,7 @@ def task_for(state: GoalState, goal_id: str, job_id: str, home: Home, context: i
     task = replace(state.task, origin="job", parent=goal_id, rights=rights)
     known = [f"Files: {files or 'none yet'}", *_handover(state.done, context // 6)]
     if job_id == PLANNING:
-        return _planning(task, state, [_RULES, json.dumps(_EXAMPLE), "", *known, f"Goal: {goal}"])
+        return _planning(task, state, [*known, f"Goal: {goal}"])
     job = state.job(job_id)
     # The reminder at the tail restates the goal, but only one short line of it.
     whole_goal = [f"Goal: {goal}"] if one_line(goal, _RESTATED_WIDTH) != goal else []
@@ -61,7 +55,7 @@ def _planning(task: Task, state: GoalState, known: list[str]) -> Task:
     what = "what is still to do in another way" if old else "this goal"
     return replace(
         task,
-        text=f"Plan {what}, in as few jobs as it needs ({most} at most).{size}",
+        text=f"Plan {what}, in as few jobs as it needs ({most} at most).{size}\n{_RULES}",
         briefing="\n".join(known),
         answer=AnswerFormat(schema=plan_schema(most)),
         answer_only=True,

@@ -57,7 +57,7 @@ def _section_headings(text: str) -> list[_Heading]:
         del headings[0]
     sections: list[_Heading] = []
     for heading in headings:
-        sections += [heading] if not sections or heading.level <= max(sections[0].level, sections[-1].level) else []
+        sections += [heading] if not sections or heading.level <= sections[-1].level else []
     return sections
 
 

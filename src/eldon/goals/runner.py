@@ -1,7 +1,9 @@
 """Driving a goal: each step begins an ordinary run, or takes in how one ended."""
 
 import asyncio
+import os
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,7 +13,7 @@ from eldon.agent.loop import Approver, Run
 from eldon.agent.recorder import Recorder
 from eldon.agent.runtime import Runtime
 from eldon.core.errors import EXPECTED, EldonError, explain
-from eldon.core.events import CallFinished, CallStarted, Event, Listener, Replied, RunEnded, RunResumed
+from eldon.core.events import Event, Listener, Replied, RunEnded, RunResumed
 from eldon.core.files import write_atomically
 from eldon.core.goal_events import GoalSet, JobEnded, JobStarted
 from eldon.core.messages import Usage
@@ -21,7 +23,11 @@ from eldon.goals.briefs import task_for
 from eldon.goals.checklist import checklist
 from eldon.goals.state import FAILURES, GoalState
 from eldon.goals.steps import Begin, Finish, next_step
+from eldon.safety.undo.diff import shown
+from eldon.store.changes import Changes
 from eldon.store.journal import Journal, new_run_id
+
+_FILES_HANDED_ON = 20
 
 
 class Goal:
@@ -77,11 +83,17 @@ class Goal:
         journal = self._runtime.journal
         if not journal.entries(run_id=run_id, last=1):  # The process died just as the job was to begin.
             return await self._begin(job_id)
-        run, events = history.load(journal, run_id)
+        run = history.load(journal, run_id)[0]
         if run.ended is None or run.ended.status not in ("done", *FAILURES):
             return await self._runtime.resume(run_id, approve_all=self.state.rights.approve_all)
-        self._record(JobEnded(job_id, run.ended.status, run.ended.answer, _written(events), run.rights))
+        self._record(JobEnded(job_id, run.ended.status, run.ended.answer, self._written(run_id), run.rights))
         return None
+
+    def _written(self, run_id: str) -> tuple[str, ...]:
+        changes = Changes(self._runtime.database).of([run_id]).values()
+        paths = dict.fromkeys(change.path for change in changes if change.after and change.after.kind == "file")
+        workspace = Path(self.state.start.workspace)
+        return tuple(shown(Path(os.fsdecode(path)), workspace) for path in islice(paths, _FILES_HANDED_ON))
 
     def _record(self, *events: Event) -> None:
         self._recorder.record(*events)
@@ -120,9 +132,3 @@ def spent(journal: Journal, run_id: str) -> tuple[int, Usage]:
     runs = [run_id, *(row.id for row in journal.runs(parent=run_id))]
     usages = [event.usage for run in runs for event in journal.events(run) if isinstance(event, Replied)]
     return len(usages), sum(usages, Usage())
-
-
-def _written(events: Sequence[Event]) -> tuple[str, ...]:
-    succeeded = {event.call_id for event in events if isinstance(event, CallFinished) and not event.failed}
-    calls = (event.call for event in events if isinstance(event, CallStarted) and event.writes_at)
-    return tuple(dict.fromkeys(c.arguments["path"] for c in calls if c.id in succeeded and "path" in c.arguments))

@@ -67,7 +67,11 @@ async def goal_check(ctx: LoopContext, job_id: str, status: Mark, result: str = 
 
 @tool(effect=Effect.NONE)
 async def ctx_compress(ctx: LoopContext, budget_tokens: int = 0, include_loops: bool = True) -> str:
-    """Fold your older steps into a line each, to make room."""
+    """Fold your older steps into a line each, to make room.
+
+    Args:
+        include_loops: false forgets the open loops.
+    """
     ctx.events.append(FoldRequested(budget_tokens if budget_tokens > 0 else None, include_loops))
     return "Older steps will be folded. result_read still gives any of them in full."
 

@@ -7,10 +7,10 @@ from typing import Any
 from eldon.core.events import Listener
 from eldon.core.messages import ANSWER_TOOL, Call, Reply
 from eldon.core.text import well_formed
+from eldon.model.answer import _ANSWER_OPENING, _DECODABLE
 from eldon.model.openai.escapes import unescaped
 from eldon.model.parser import Parser
 from eldon.model.protocol import Request
-from eldon.model.answer import _ANSWER_OPENING, _DECODABLE
 
 
 @dataclass
