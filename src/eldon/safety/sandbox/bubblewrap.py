@@ -1,29 +1,48 @@
 """The bubblewrap tier: each program gets its own mounts, processes and network."""
 
 import os
+import socket
 import sys
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
-from eldon.safety.roots import Roots
+from eldon.safety.sandbox import seccomp
+from eldon.safety.sandbox.view import Access, View
+from eldon.safety.sandbox.warden import cell
 
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt")
+assert sys.platform == "linux"
+
+# No Unix sockets: one in a visible folder leads out, whatever the network is.
+_FAMILIES = (socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK)
 
 
-def command(roots: Roots, temp: Path, readable: Sequence[Path], network: bool) -> list[str]:
-    words = ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"]
-    words += ["--share-net"] * network
-    on_path = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-    for path in (*_SYSTEM, *on_path, sys.base_prefix, *roots.folders[1:]):
-        words += ["--ro-bind-try", str(path), str(path)]
-    for path in (roots.workspace, temp):
-        words += ["--bind", str(path), str(path)]
-    for path in (*roots.program, *roots.self_running, *(roots.workspace / ".git" / n for n in ("hooks", "config"))):
-        if path in roots.program or path.is_relative_to(roots.workspace):
-            words += ["--ro-bind-try", str(path), str(path)]
-    for path in (*roots.own, *roots.keys):
-        if path.exists() and any(map(path.is_relative_to, roots.folders)):
-            words += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
-    for path in readable:
-        words += ["--ro-bind", str(path), str(path)]
-    return [*words, "--"]
+def orders(bwrap: str, argv: Sequence[str], view: View) -> dict[str, Any]:
+    words = [bwrap, "--die-with-parent", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--cap-drop", "ALL"]
+    if not view.network:
+        words.append("--unshare-net")
+    if os.geteuid() == 0:  # Root keeps what it needs to work in a folder that another user owns.
+        words += ["--cap-add", "CAP_CHOWN", "--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"]
+    words += ["--proc", "/proc", "--dev", "/dev", "--bind", view.temp, "/dev/shm"]
+
+    handles: list[str] = []
+    emptied = ["/dev"] if view.access("/") is not Access.NONE else ["/dev", "/"]
+    # A folder that is a mount point can't be renamed.
+    for path, access in sorted([*view.rules(), *((folder, Access.WRITE) for folder in view.pinned())]):
+        bind = "--bind" if access is Access.WRITE else "--ro-bind"
+        if access is Access.NONE and os.path.isdir(path):
+            words += ["--tmpfs", path]
+            emptied.append(path)
+        elif access is Access.NONE:
+            words += [bind, os.devnull, path]
+        elif view.around(path) is Access.WRITE:
+            # By name, a program that is already running could swap in a link to anywhere.
+            words += [f"{bind}-fd", str(cell.FIRST_HANDLE + len(handles)), path]
+            handles.append(path)
+        else:
+            words += [bind, path, path]
+    for link, target in view.links.items():
+        if view.around(link) is Access.NONE:
+            words += ["--symlink", target, link]
+    for folder in emptied:
+        words += ["--remount-ro", folder]
+    return {"argv": [*words, "--", *argv], "handles": tuple(handles), "seccomp": seccomp.assemble(_FAMILIES)}
