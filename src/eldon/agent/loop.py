@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from eldon.agent.asking import prompted, replied, request_for
 from eldon.agent.executor import Executor
+from eldon.agent.precedence import precedence
 from eldon.agent.recorder import Recorder
 from eldon.agent.state import RunState
 from eldon.agent.steps import Act, AskModel, AskUser, next_step
@@ -65,7 +66,8 @@ class Run:
         self._record(prompted(self.state.prompt, request.prompt))
         self._views.prompted(self.state, model.grammar(request))
         try:
-            reply, usage = await model.generate(request, self._listen)
+            async with precedence(self._runtime.settings.home, background=request.background):
+                reply, usage = await model.generate(request, self._listen)
         except ContextOverflow as overflow:
             self._record(Overflowed(overflow.tokens, overflow.context))
         else:

@@ -3,16 +3,20 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from eldon.core.errors import EldonError
 from eldon.core.events import Event, Prompted
 from eldon.core.home import Home
+from eldon.core.locks import is_held, lock_at
 from eldon.store.journal import RUNNING, Journal, RunRow
 
 MAX_LOG_BYTES = 64 << 20
 """Past this, events.jsonl becomes events.jsonl.1. The journal keeps everything."""
+_GLANCE_SECONDS = 0.1
+"""`status_of` takes the hold for a moment too."""
 
 
 class Recorder:
@@ -22,9 +26,9 @@ class Recorder:
     @contextmanager
     def holding(self, expected_events: int | None = None) -> Iterator[None]:
         """Keep every other process from driving this run. The system frees the hold if we die."""
-        lock = _lock(self._home, self.run_id)
+        lock = lock_at(_hold(self._home, self.run_id))
         try:
-            lock.acquire(blocking=False)
+            lock.acquire(timeout=_GLANCE_SECONDS)
         except Timeout:
             raise EldonError(f"Run {self.run_id} is still going on.") from None
         try:
@@ -59,12 +63,8 @@ def status_of(run: RunRow, home: Home) -> str:
     """`run`'s status; "interrupted" if its process died."""
     if run.status != RUNNING:
         return run.status
-    try:
-        with _lock(home, run.id).acquire(blocking=False):
-            return "interrupted"
-    except Timeout:
-        return RUNNING
+    return RUNNING if is_held(_hold(home, run.id)) else "interrupted"
 
 
-def _lock(home: Home, run_id: str) -> FileLock:
-    return FileLock(home.run_folder(run_id) / ".lock", thread_local=False)
+def _hold(home: Home, run_id: str) -> Path:
+    return home.run_folder(run_id) / ".hold"

@@ -10,10 +10,23 @@ from filelock import FileLock, Timeout
 _POLL_SECONDS = 0.05
 
 
+def lock_at(path: Path) -> FileLock:
+    """The lock that guards `path`. The system frees it if its holder dies."""
+    return FileLock(f"{path}.lock", thread_local=False)
+
+
+def is_held(path: Path) -> bool:
+    try:
+        with lock_at(path).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
 @asynccontextmanager
 async def exclusive(path: Path) -> AsyncIterator[None]:
     """Wait until no other process or task works on `path`."""
-    lock = FileLock(f"{path}.lock", thread_local=False)
+    lock = lock_at(path)
     while not lock.is_locked:
         try:
             lock.acquire(blocking=False)

@@ -211,7 +211,7 @@ def test_a_dedicated_gpu_is_preferred_and_cpus_in_disguise_are_ignored():
     ("gigabytes", "layout"),
     [
         (8, Layout(16_384, 2, True)),
-        (6.5, Layout(16_384, 1, True)),
+        (6.5, Layout(8192, 2, True)),
         (6, Layout(16_384, 2, False)),
         (3, Layout(8192, 1, False)),
     ],

@@ -5,8 +5,7 @@ from typing import NamedTuple
 from eldon.model.local.devices import MIB, Device
 from eldon.model.local.shape import Shape
 
-DEFAULT_CONTEXT = 16_384
-SMALLEST_CONTEXT = 8192
+CONTEXTS = (16_384, 12_288, 8192)
 _WORKING_MEMORY = 700 * MIB
 _MICRO_BATCH = 512
 _MAX_PARKED = 2048 * MIB
@@ -28,12 +27,10 @@ class Layout(NamedTuple):
 
 def layout_for(shape: Shape, available: int, context: int | None) -> Layout:
     """The best layout that fits, or else the smallest."""
-    contexts = (
-        [context] if context else [min(size, shape.trained_context) for size in (DEFAULT_CONTEXT, SMALLEST_CONTEXT)]
-    )
+    contexts = [context] if context else [min(size, shape.trained_context) for size in CONTEXTS]
     full = [True, False] if shape.sliding_bytes else [False]
-    options = [Layout(size, slots, swa_full) for size in contexts for swa_full in full for slots in (2, 1)]
-    return next((option for option in options if option.memory(shape) <= available), options[-1])
+    options = [Layout(size, 2, swa_full) for swa_full in full for size in contexts]
+    return next((option for option in options if option.memory(shape) <= available), Layout(contexts[-1], 1, False))
 
 
 def launch_flags(shape: Shape, device: Device | None, free_memory: int, context: int | None) -> list[str]:
@@ -46,5 +43,7 @@ def launch_flags(shape: Shape, device: Device | None, free_memory: int, context:
         # With a device and no layer count, llama-server itself fits as many layers as there is room for.
         *(("--device", device.id) if device else ("--device", "none", "--gpu-layers", "0")),
         *(("--swa-full",) if layout.swa_full else ()),
+        # Else a lone slot counts as a match for any prompt with the prefix, and its conversation is lost, not parked.
+        *(("--slot-prompt-similarity", "0") if layout.slots == 1 else ()),
         *(_GEMMA_SAMPLING if shape.architecture == "gemma4" else ()),
     ]
