@@ -1,12 +1,15 @@
 """What the loop needs of a model."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from eldon.core.errors import EldonError
 from eldon.core.events import Listener
 from eldon.core.messages import Profile, Prompt, Reply, ToolSpec, Usage
 from eldon.core.task import AnswerFormat, Sampling
+
+if TYPE_CHECKING:
+    from eldon.model.client import Client
 
 MAX_CALLS = 4
 
@@ -53,3 +56,10 @@ class Model(Protocol):
         """One reply, with its deltas passed to `listen` as they come. Cancel it to stop the server."""
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class Served(Protocol):
+    """A model that has a server behind it."""
+
+    client: "Client"

@@ -15,7 +15,7 @@ from eldon.model.openai.prompt import declarations, estimated_length, messages_i
 from eldon.model.openai.stream import Stream
 from eldon.model.protocol import ContextOverflow, Request
 from eldon.model.tagged.calls import with_answer_tool
-from eldon.model.turnstile import Turnstile
+from eldon.model.turnstile import Turnstile, slot_for
 
 MAX_PARALLEL = 64
 """Requests at once to a server that has no slots to count."""
@@ -46,15 +46,23 @@ class ChatModel:
             except Unreachable:
                 if not await self.client.revived():
                     raise
-            except Rejected as refusal:
-                if refusal.status != 429 and (size := _CONTEXT_SIZE.search(str(refusal))):
-                    raise ContextOverflow(max(estimated_length(request.prompt), int(size[1])), int(size[1])) from None
-                raise
             return await self._generate(request, listen)
 
     async def _generate(self, request: Request, listen: Listener) -> tuple[Reply, Usage]:
+        body = self._body(request)
+        while True:
+            try:
+                return await self._stream(request, body, listen)
+            except Rejected as refusal:
+                if not (size := _CONTEXT_SIZE.search(str(refusal))):
+                    raise
+                # vLLM also refuses a prompt that fits, if it doesn't leave room for all of max_tokens.
+                if body.pop("max_tokens", None) is None:
+                    raise ContextOverflow(max(estimated_length(request.prompt), int(size[1])), int(size[1])) from None
+
+    async def _stream(self, request: Request, body: dict[str, Any], listen: Listener) -> tuple[Reply, Usage]:
         stream = Stream(request, listen)
-        async with aclosing(self.client.events("/v1/chat/completions", self._body(request))) as chunks:
+        async with aclosing(self.client.events("/v1/chat/completions", body)) as chunks:
             async for chunk in chunks:
                 stream.take(chunk)
                 if stream.parser.finished and not stream.ended:
@@ -82,8 +90,8 @@ class ChatModel:
         if self._offer.takes_template_options:
             body["chat_template_kwargs"] = {"enable_thinking": request.thought_tokens > 0}
         if slots := self._offer.slots:
-            slot = slots - 1 if request.background else 0 if slots == 2 else -1
-            body |= {"id_slot": slot if slots > 1 else -1, "return_progress": True, "timings_per_token": True}
+            slot = slot_for(slots, background=request.background)
+            body |= {"id_slot": slot, "return_progress": True, "timings_per_token": True}
         return body
 
 

@@ -56,7 +56,7 @@ async def _listing(client: Client, path: str, key: str) -> list[dict[str, Any]] 
     try:
         reply = await client.json(path)
     except Rejected as refusal:
-        if refusal.status == 401 and path.startswith("/v1"):
+        if refusal.status not in (200, 404, 405) and path.startswith("/v1"):
             raise
         return None
     entries = reply.get(key) if isinstance(reply, dict) else None

@@ -6,8 +6,7 @@ from typing import Any
 
 from eldon.core.events import Listener
 from eldon.core.messages import ANSWER_TOOL, Call, Reply
-from eldon.core.text import well_formed
-from eldon.model.answer import _ANSWER_OPENING, _DECODABLE
+from eldon.model.answer import JsonAnswer
 from eldon.model.openai.escapes import unescaped
 from eldon.model.parser import Parser
 from eldon.model.protocol import Request
@@ -25,11 +24,11 @@ class ChatParser(Parser):
         self._answer_is_ours = request.own_tools or all(spec.name != ANSWER_TOOL for spec in request.tools)
         self._drafts: dict[Any, _Draft] = {}
         self._answer = self.answer_stream()
-        self._answer_at: int | None = None
+        self._written = JsonAnswer()
 
     @property
     def answering(self) -> bool:
-        return not self._drafts or (self._answer_at is not None and len(self._drafts) == 1)
+        return not self._drafts or (self._written.begun and len(self._drafts) == 1)
 
     @property
     def finished(self) -> bool:
@@ -54,7 +53,7 @@ class ChatParser(Parser):
 
     def reply(self) -> Reply:
         self._answer.flush()
-        if self._answer_at is not None and self.answering and self.finished:
+        if self._written.begun and self.answering and self.finished:
             self.text = self._answer
         elif not self.finished:
             for draft in list(self._drafts.values())[: self.request.max_calls]:
@@ -62,13 +61,9 @@ class ChatParser(Parser):
         return super().reply()
 
     def _stream_answer(self, arguments: str) -> None:
-        # After prose, the answer may only say the same again. The front end sees both at the end, and can tell.
-        if self._answer_at is None and self.request.answer.schema is None and not self.text.text:
-            opening = _ANSWER_OPENING.match(arguments)
-            self._answer_at = opening.end() if opening else None
-        if self._answer_at is not None and (decodable := _DECODABLE.match(arguments, self._answer_at)):
-            self._answer.feed(well_formed(json.loads(f'"{decodable[0]}"', strict=False)))
-            self._answer_at = decodable.end()
+        # After prose, the answer may only say the same again. A front end sees both at the end, and can tell.
+        if self.request.answer.schema is None and not self.text.text:
+            self._answer.feed(self._written.more(arguments))
 
     def _read_call(self, draft: _Draft) -> None:
         try:

@@ -5,7 +5,7 @@ from typing import Any
 
 from eldon.core.events import Listener, Progress
 from eldon.core.messages import Usage
-from eldon.model.generation import Generation
+from eldon.model.generation import Generation, in_a_rut
 from eldon.model.openai.parser import ChatParser
 from eldon.model.openai.prompt import estimated_length
 from eldon.model.protocol import Request
@@ -17,7 +17,8 @@ class Stream:
     def __init__(self, request: Request, listen: Listener) -> None:
         self.parser, self._request, self._listen = ChatParser(request, listen), request, listen
         self.ended = False
-        self._chunks = self._answer_chunks = 0
+        self._chunks: list[object] = []
+        self._answer_chunks = 0
         self._timings: dict[str, Any] = {}
         self._counts: dict[str, Any] = {}
         self._began = self._first_at = time.monotonic()
@@ -41,7 +42,7 @@ class Stream:
         return Usage(
             prefilled=(self._counts.get("prompt_tokens") or estimated_length(self._request.prompt)) - cached,
             cached=cached,
-            decoded=self._counts.get("completion_tokens") or self._chunks,
+            decoded=self._counts.get("completion_tokens") or len(self._chunks),
             prefill_seconds=round(self._first_at - self._began, 4),
             decode_seconds=round(time.monotonic() - self._first_at, 4),
         )
@@ -53,7 +54,7 @@ class Stream:
         if not (thought or text or calls):
             return
         self._first_at = self._first_at if self._chunks else time.monotonic()
-        self._chunks += 1
+        self._chunks.append((thought, text, calls))
         self._answer_chunks += parser.answering and not thought
         if limit is not None and self._answer_chunks > limit and parser.answering:
             parser.fault = "cut_off"
@@ -62,3 +63,5 @@ class Stream:
         parser.feed(text)
         for call in calls:
             parser.feed_call(call)
+        if in_a_rut(self._chunks):
+            parser.fault = "repetition"

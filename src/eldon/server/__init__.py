@@ -1,0 +1,1 @@
+"""`eldon serve`: the OpenAI API in front of the loop."""

@@ -1,0 +1,81 @@
+"""What the server needs of the model's own server, and the routes that pass through to it."""
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from eldon.agent.runtime import Runtime
+from eldon.core.errors import EXPECTED, explain
+from eldon.model.client import Client, Rejected, Unreachable
+from eldon.model.detect import llama_server_props
+from eldon.model.protocol import BackendError, Served
+from eldon.server.body import read_json
+from eldon.server.errors import ApiError
+from eldon.server.queue import Queue
+from eldon.server.settings import ServeSettings
+
+PASSED = {
+    **dict.fromkeys(("/props", "/metrics"), "GET"),
+    **dict.fromkeys(("/tokenize", "/detokenize", "/embedding", "/embeddings", "/v1/embeddings"), "POST"),
+}
+"""Nothing else gets through: other routes would reach slot files, others' prompts, or the model without the gate."""
+RUNS_PER_SLOT = 2
+"""While one run's tool works, another can use the model. With more, they would evict each other's cache."""
+RUNS_WITHOUT_SLOTS = 64
+
+
+class Backend:
+    def __init__(self, runtime: Runtime, settings: ServeSettings) -> None:
+        self._runtime, self._settings = runtime, settings
+        self.queue = Queue(settings.max_queue, self._capacity)
+        self.context: int | None = None
+        self.slots: int | None = None
+
+    async def connect(self) -> None:
+        if self.context is None:
+            model = await self._runtime.model()
+            props = await llama_server_props(model.client) if isinstance(model, Served) else None
+            self.context, self.slots = model.profile.context, props["total_slots"] if props else None
+
+    async def health(self, request: Request) -> Response:
+        try:
+            return await self._fetched(await self._client(), "/health", None)
+        except EXPECTED as error:
+            lacks_the_route = isinstance(error, Rejected) and error.status == 404
+            # ELDON's own server stops when it is idle, and the next request starts it again.
+            if lacks_the_route or (isinstance(error, Unreachable) and not self._runtime.settings.backend):
+                return JSONResponse({"status": "ok"})
+            raise ApiError(503, explain(error)) from None
+
+    async def passed(self, request: Request) -> Response:
+        with self.queue.place():
+            body = await read_json(request, self._settings.max_body_mb) or {} if request.method == "POST" else None
+            try:
+                client = await self._client()
+                try:
+                    return await self._fetched(client, request.url.path, body)
+                except Unreachable:
+                    # A monitor that polls must not keep the model in memory.
+                    if request.url.path == "/metrics" or not await client.revived():
+                        raise
+                return await self._fetched(client, request.url.path, body)
+            except Rejected as refusal:
+                # A refusal of ELDON's key is not the client's fault.
+                is_theirs = refusal.status >= 400 and refusal.status not in (401, 403)
+                raise ApiError(refusal.status if is_theirs else 502, explain(refusal)) from None
+            except EXPECTED as error:
+                raise ApiError(503, explain(error)) from None
+
+    async def _capacity(self) -> int:
+        await self.connect()
+        return self._settings.parallel or (self.slots * RUNS_PER_SLOT if self.slots else RUNS_WITHOUT_SLOTS)
+
+    async def _client(self) -> Client:
+        model = await self._runtime.model()
+        if not isinstance(model, Served):
+            raise BackendError("This model has no server.")
+        return model.client
+
+    @staticmethod
+    async def _fetched(client: Client, path: str, body: object) -> Response:
+        async with client.open(path, body) as reply:
+            return Response(await reply.aread(), media_type=reply.headers.get("content-type"))
