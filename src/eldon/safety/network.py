@@ -18,6 +18,8 @@ async def vetted_addresses(gate: Gate, host: str, port: int) -> list[str]:
     Connect to one of these and not to the name, since a second lookup may give another answer.
     A lookup already tells the name to its owner, so `gate.request` comes first.
     """
+    if not 0 < port < 1 << 16:
+        raise ToolError(f"There is no port {port}. Check the URL.")
     try:
         records = await in_thread(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
     except (socket.gaierror, UnicodeError):

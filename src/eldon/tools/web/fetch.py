@@ -1,0 +1,65 @@
+"""Reading a page or PDF. The text comes whole: the loop shortens it, and `result_read` pages it."""
+
+from eldon.core.errors import ToolError
+from eldon.core.text import count
+from eldon.core.threads import in_thread
+from eldon.safety.gate import Gate
+from eldon.tools.context import ToolContext
+from eldon.tools.web.client import Client, Reply
+from eldon.tools.web.content import is_html, is_pdf, media_type, text_of, with_warning
+from eldon.tools.web.gated import send
+
+_A_NOTICE = 300
+
+
+async def fetch(ctx: ToolContext, url: str, *, links: bool) -> str:
+    reply = await download(ctx.resources.get(Client), ctx.gate, url)
+    return with_warning(await in_thread(readable, reply, links=links), reply)
+
+
+async def download(client: Client, gate: Gate, url: str) -> Reply:
+    reply = await send(client, gate, url)
+    match reply.response.status_code:
+        case 401 | 403 | 451:
+            raise ToolError(f"The site blocked the request ({reply.status}). Try another source, or browser_open.")
+        case 429 | 503:
+            raise ToolError(f"The site is turning requests away ({reply.status}). Try {reply.wait}, or another source.")
+        case code if code >= 300:
+            raise ToolError(f"The site answered {reply.status}. Find another page with web_search.")
+    if reply.cut and (is_pdf(reply) or not reply.body):
+        raise ToolError(f"It can't be read: {reply.cut}. Try another source.")
+    return reply
+
+
+def readable(reply: Reply, *, links: bool = False) -> str:
+    if is_pdf(reply):
+        from eldon.tools.documents.pdf import pdf_pages
+
+        pages = pdf_pages(reply.body)
+        return "\n\n".join(f"[Page {number} of {len(pages)}]\n{page}" for number, page in enumerate(pages, 1) if page)
+    if (text := text_of(reply)) is None:
+        kind = media_type(reply) or "binary data"
+        raise ToolError(f"That is {kind}, not a page or PDF. To save it, run curl -o with shell.")
+    if is_html(reply, text):
+        return _from_html(text, reply, links)
+    if not text.strip():
+        raise ToolError("The page is empty. Try another source.")
+    return text
+
+
+def _from_html(source: str, reply: Reply, links: bool) -> str:
+    from eldon.tools.web.page import Page
+
+    page = Page(source, str(reply.response.url.copy_with(userinfo=b"", fragment=None)))
+    if links:
+        found = page.links()
+        return "\n".join([count(len(found), "link"), *found])
+    text = page.text()
+    if page.moved_to:
+        text = f"{text}\nThe page forwards to {page.moved_to}".lstrip()
+    if not text:
+        raise ToolError(f"The page has no text: {reply.cut or 'a script may draw it, so try browser_open'}.")
+    if len(text) < _A_NOTICE and "javascript" in text.lower():
+        text += "\n[A script may draw the rest. browser_open would run it.]"
+    heading = text.partition("\n")[0].lstrip("# ")
+    return text if not page.title or page.title.startswith(heading) else f"{page.title}\n\n{text}"
