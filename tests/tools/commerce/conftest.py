@@ -1,0 +1,1 @@
+from tests.tools.web.offline import lookups, serve  # noqa: F401
