@@ -34,7 +34,7 @@ def _undo(arguments: Namespace, settings: Settings) -> int:
         outcome = take_back(database, settings.home, run, force=arguments.force, redo=arguments.redo)
     for line in account(run, outcome, redo=arguments.redo):
         output(line)
-    return 1 if outcome.left or outcome.gaps else 0
+    return 0 if outcome.is_whole else 1
 
 
 def take_back(database: Database, home: Home, run: RunRow, *, force: bool = False, redo: bool = False) -> Outcome:
@@ -57,12 +57,12 @@ def account(run: RunRow, outcome: Outcome, *, redo: bool = False) -> Iterator[st
     yield from (f"Kept what was there as {shown(path, workspace)}" for path in outcome.set_aside)
     yield from (f"Left {shown(path, workspace)}: {why}." for path, why in sorted(outcome.left.items()))
     yield from (f"Not every change is known: {why}." for why in outcome.gaps)
-    if outcome.left or outcome.gaps:
+    if not outcome.is_whole:
         yield f"Run {run.id} is not fully {done}."
         if {EDITED, EDITED_MIDWAY, UNSURE} & set(outcome.left.values()):
             command = f"eldon undo {run.id} {'--redo ' * redo}--force"
             yield f"To go all the way, and keep the present files under new names: {command}"
-    elif outcome.restored or outcome.removed or outcome.set_aside:
+    elif outcome.has_changes:
         yield f"Run {run.id} is {done}."
     elif outcome.was_done_before:
         yield f"Run {run.id} {'has not been' if redo else 'is already'} undone."

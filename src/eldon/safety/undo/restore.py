@@ -38,6 +38,14 @@ class Outcome:
     """Why there may be changes of which nothing is known."""
     was_done_before: bool = False
 
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.restored or self.removed or self.set_aside)
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.left or self.gaps)
+
 
 def restore(
     database: Database, home: Home, workspace: Path, run_ids: Sequence[str], *, force: bool = False, redo: bool = False
