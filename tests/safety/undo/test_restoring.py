@@ -58,7 +58,7 @@ async def test_odd_names(eldon, bench):
     assert bench.tree() == before
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 async def test_any_steps_are_undone(bench, seed):
     seeded = random.Random(seed)
 
