@@ -5,7 +5,6 @@ from datetime import datetime
 
 from eldon.core.errors import ToolError
 from eldon.core.events import Question
-from eldon.core.say import say_nothing
 from eldon.core.text import count, estimate_tokens, one_line
 from eldon.core.threads import in_thread
 from eldon.core.tool import Effect, Toolset, tool
@@ -35,7 +34,7 @@ async def memory_store(ctx: ToolContext, content: str, category: str = "") -> st
     number, is_new = await in_thread(memories.add, content, one_line(category, _CATEGORY_WIDTH))
     if not is_new:
         return f"Already stored, as memory {number}."
-    await ctx.resources.get(Index).embed_new(memories, say_nothing)
+    await ctx.resources.get(Index).embed_new(memories, ctx.resources.say)
     return f"Stored as memory {number}."
 
 
@@ -47,7 +46,7 @@ async def memory_recall(ctx: ToolContext, query: str, n_results: int = DEFAULT_R
     if not query.strip():
         raise ToolError("query is empty. Say what to look for, or use memory_list.")
     index = ctx.resources.get(Index)
-    found = await index.recall(Memories(ctx.database), query, _clamped(n_results, DEFAULT_RESULTS), say_nothing)
+    found = await index.recall(Memories(ctx.database), query, _clamped(n_results, DEFAULT_RESULTS), ctx.resources.say)
     listing = _listing(found, len(found), ctx.budget) or "No memory matches."
     return f"{listing}\n[{index.problem}]" if index.problem else listing
 
