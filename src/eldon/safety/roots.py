@@ -48,8 +48,8 @@ class Roots:
         """ELDON's settings, policy, database and downloads."""
         self.keys = _with_targets(user / name for name in KEYS_IN_HOME)
         self.self_running = _with_targets(user / name for name in (*SELF_RUNNING_IN_HOME, *SELF_RUNNING_ANYWHERE))
-        self.program = _with_targets([Path(__file__).parents[1], Path(sys.prefix)])
-        """ELDON's code and libraries."""
+        self.program = _with_targets([Path(__file__).parents[1], Path(sys.prefix), Path(os.__file__).parent])
+        """ELDON's code, its libraries and Python's own."""
         self._own = _pattern(self.own)
         self._keys = _pattern(self.keys, KEYS_ANYWHERE)
         self._self_running = _pattern(self.self_running, SELF_RUNNING_ANYWHERE)

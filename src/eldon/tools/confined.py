@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from eldon.core.errors import ToolError
+from eldon.core.threads import in_thread
 from eldon.safety.sandbox import Session
 from eldon.tools.context import ToolContext
 
@@ -20,7 +21,7 @@ async def confined(
     ctx: ToolContext, code: str, seconds: float, readable: Sequence[Path] = ()
 ) -> AsyncIterator[Session]:
     """A sandbox session that lasts at most `seconds`. `code` is what the user sees if they are asked."""
-    ctx.gate.code(code, [*ctx.sandbox.gaps(), *await ctx.undo.gaps()])
+    ctx.gate.code(code, [*await in_thread(ctx.sandbox.gaps), *await ctx.undo.gaps()])
     async with ctx.undo.watching():
         with ctx.sandbox.session(readable) as session:
             try:
