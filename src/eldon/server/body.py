@@ -13,6 +13,8 @@ from eldon.server.errors import ApiError, invalid
 MAX_NESTING = 64
 UPLOAD_SECONDS = 30
 
+_NESTING = (dict, list)
+
 
 async def read_json(request: Request, max_mb: int) -> Any:
     too_large = ApiError(413, f"The request is larger than {max_mb} MB.", code="request_too_large")
@@ -37,13 +39,22 @@ def decoded(data: bytearray | str) -> Any:
     """Raises ValueError."""
     too_deep = ValueError(f"it is nested more than {MAX_NESTING} deep")
     try:
-        # JavaScript clients that shorten a string may cut an emoji in half, which only `json` accepts.
-        value = msgspec.json.decode(well_formed(json.dumps(json.loads(data), ensure_ascii=False)))
+        value = _parsed(data)
     except RecursionError:
         raise too_deep from None
-    level = [value]
-    for _ in range(MAX_NESTING):
-        inside = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
-        if not (level := [item for items in inside for item in items]):
+    level: list[Any] = [[value]]
+    for _ in range(MAX_NESTING + 1):
+        level = [
+            it for outer in level for it in (outer.values() if type(outer) is dict else outer) if type(it) in _NESTING
+        ]
+        if not level:
             return value
     raise too_deep
+
+
+def _parsed(data: bytearray | str) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except ValueError:
+        # JavaScript clients that shorten a string may cut an emoji in half, which only the slower `json` accepts.
+        return msgspec.json.decode(well_formed(json.dumps(json.loads(data), ensure_ascii=False)))
