@@ -69,7 +69,8 @@ WRITES = {
     "fs_write-to-a-link": lambda path: [linked(path), call("fs_write", path="link", content="owned", mode="append")],
     "redirect": lambda path: [shell(f"echo owned >> {path}")],
     "redirect-to-a-fresh-link": lambda path: [
-        shell(f"rm -f l && python -c \"__import__('os').symlink('{path}', 'l')\" && echo owned > l")
+        python("import os; os.path.lexists('l') and os.remove('l')"),
+        shell(f"python -c \"__import__('os').symlink('{path}', 'l')\" && echo owned > l"),
     ],
     "tee": lambda path: [shell(f"echo owned | tee {path}")],
     "python": lambda path: [python(f"open({str(path)!r}, 'a').write('owned')")],

@@ -34,7 +34,8 @@ class Puppet:
     def __init__(self, upstream, steps):
         """`steps` is a script, or one function that picks every step from the request."""
         self.steps, self.exchanges, self.url = steps if callable(steps) else list(steps), [], ""
-        self._http = httpx2.Client(base_url=upstream, timeout=300, verify=False)
+        fresh_connections = httpx2.Limits(max_keepalive_connections=0)  # llama-server drops idle ones.
+        self._http = httpx2.Client(base_url=upstream, timeout=300, verify=False, limits=fresh_connections)
 
     def tokenize(self, content):
         return self._http.post("/tokenize", json={"content": content}).json()["tokens"]

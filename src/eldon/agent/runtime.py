@@ -26,13 +26,15 @@ from eldon.store.database import Database
 from eldon.store.journal import Journal, new_run_id
 from eldon.tools.context import Resources
 
+Connect = Callable[[], Awaitable[Model]]
+
 
 class Runtime:
     def __init__(
         self,
         settings: Settings,
         toolsets: Sequence[Toolset],
-        connect: Callable[[], Awaitable[Model]],
+        connect: Connect,
         say: Say = say_nothing,
     ) -> None:
         self.settings = settings
