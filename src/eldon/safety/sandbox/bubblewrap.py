@@ -22,24 +22,25 @@ def orders(bwrap: str, argv: Sequence[str], view: View) -> dict[str, Any]:
         words.append("--unshare-net")
     if os.geteuid() == 0:  # Root keeps what it needs to work in a folder that another user owns.
         words += ["--cap-add", "CAP_CHOWN", "--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"]
-    words += ["--proc", "/proc", "--dev", "/dev", "--bind", view.temp, "/dev/shm"]
 
+    mounts = [["--proc", "/proc"], ["--dev", "/dev"], ["--bind", view.temp, "/dev/shm"]]
     handles: list[str] = []
     emptied = ["/dev"] if view.access("/") is not Access.NONE else ["/dev", "/"]
     # A folder that is a mount point can't be renamed.
-    for path, access in sorted([*view.rules(), *((folder, Access.WRITE) for folder in view.pinned())]):
+    for path, access in [*view.rules(), *((folder, Access.WRITE) for folder in view.pinned())]:
         bind = "--bind" if access is Access.WRITE else "--ro-bind"
         if access is Access.NONE and os.path.isdir(path):
-            words += ["--tmpfs", path]
+            mounts.append(["--tmpfs", path])
             emptied.append(path)
         elif access is Access.NONE:
-            words += [bind, os.devnull, path]
+            mounts.append([bind, os.devnull, path])
         elif view.around(path) is Access.WRITE:
             # By name, a program that is already running could swap in a link to anywhere.
-            words += [f"{bind}-fd", str(cell.FIRST_HANDLE + len(handles)), path]
+            mounts.append([f"{bind}-fd", str(cell.FIRST_HANDLE + len(handles)), path])
             handles.append(path)
         else:
-            words += [bind, path, path]
+            mounts.append([bind, path, path])
+    words += [word for mount in sorted(mounts, key=lambda mount: mount[-1]) for word in mount]
     for link, target in view.links.items():
         if view.around(link) is Access.NONE:
             words += ["--symlink", target, link]

@@ -3,9 +3,9 @@
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,28 +48,37 @@ class Guard:
         """Note how things are before a pipeline runs. Returns the real files and folders that are protected."""
         self._members = {}
         for path, is_opaque in self._walk(self.repositories()):
-            if state := _state(path, is_opaque):
-                self._members[path] = _Member(state, _inode(os.path.dirname(path)), is_opaque)
+            if member := _member(path, is_opaque):
+                self._members[path] = member
         return [path for path, member in self._members.items() if not stat.S_ISLNK(member.state.mode)]
 
-    def sweep(self, sealed: Iterable[str]) -> list[str]:
+    def sweep(self, sealed: Sequence[str]) -> list[str]:
         """Put things back, and say what was done. Whatever changed below `sealed` paths, the user changed."""
-        sealed, notes = list(sealed), []
-        for path, member in self._members.items():
-            if not any(inside(path, folder) for folder in sealed):
+
+        def is_exposed(path: str) -> bool:
+            return not any(inside(path, folder) for folder in sealed)
+
+        notes: list[str] = []
+        for path, member in list(self._members.items()):
+            if not is_exposed(path) or _state(path, member.is_opaque) == member.state:
+                continue
+            if any(
+                _state(aside, member.is_opaque) == member.state for aside in takewhile(os.path.lexists, _asides(path))
+            ):
+                del self._members[path]  # Another run's code had planted it, and that run has set it aside.
+            else:
                 notes += self._attempt(path, self._restore(path, member))
-        moved = {(os.path.basename(path), member) for path, member in self._members.items()}
+
+        recorded = {(os.path.basename(path), member) for path, member in self._members.items()}
         while True:  # Setting a folder aside moves what is in it, so look again until all is quiet.
             self.survey, found = self._surveyor.after(self._workspace, self.survey, self._began), []
             for path, is_opaque in self._walk(self.survey.repositories):
-                is_new = path not in self._members and not any(inside(path, folder) for folder in sealed)
-                if is_new and (state := _state(path, is_opaque)):
-                    member = _Member(state, _inode(os.path.dirname(path)), is_opaque)
-                    if (os.path.basename(path), member) not in moved:
-                        found += self._attempt(path, self._vet(path, member))
+                is_new = path not in self._members and is_exposed(path)
+                if is_new and (now := _member(path, is_opaque)) and (os.path.basename(path), now) not in recorded:
+                    found += self._attempt(path, self._vet(path, now))
             if set(found) <= set(notes):
-                return notes
-            notes += [note for note in found if note not in notes]
+                return list(dict.fromkeys(notes))
+            notes += found
 
     def _walk(self, repositories: Sequence[str]) -> Iterator[tuple[str, bool]]:
         """Each protected path in the workspace, with the links on the way to it and what they lead to."""
@@ -98,11 +107,7 @@ class Guard:
     def _restore(self, path: str, member: _Member) -> Iterator[str]:
         folder, (mode, content) = os.path.dirname(path), member.state
         # Where its folder has gone, it went along. Writing through a link put there could land anywhere.
-        if (
-            _state(path, member.is_opaque) == member.state
-            or os.path.realpath(folder) != folder
-            or not os.path.isdir(folder)
-        ):
+        if os.path.realpath(folder) != folder or not os.path.isdir(folder):
             return
         aside = f" What was put there is now {self._shown(_set_aside(path))}." if os.path.lexists(path) else ""
         if isinstance(content, bytes):
@@ -120,7 +125,8 @@ class Guard:
         (folder, name), (mode, content) = os.path.split(path), member.state
         if stat.S_ISDIR(mode) and not member.is_opaque:
             return  # What it holds is vetted in turn.
-        if name.lower() in git.POINTERS and git.pointed_at(path) in self.survey.repositories:
+        is_pointer = name.lower() in git.POINTERS and _inode(folder) not in self._established
+        if is_pointer and git.pointed_at(path) in self.survey.repositories:
             return
         if name in git.CONFIGS and folder in self.survey.repositories and isinstance(content, bytes):
             if (harmless := os.fsencode(git.harmless_part(os.fsdecode(content), folder, self._workspace))) != content:
@@ -138,6 +144,11 @@ class Guard:
 
     def _shown(self, path: str) -> str:
         return os.path.relpath(path, self._workspace)
+
+
+def _member(path: str, is_opaque: bool) -> _Member | None:
+    state = _state(path, is_opaque)
+    return state and _Member(state, _inode(os.path.dirname(path)), is_opaque)
 
 
 def _state(path: str, is_opaque: bool) -> _State | None:
@@ -163,12 +174,15 @@ def _active_names(folder: str) -> list[str]:
         return []
 
 
+def _asides(path: str) -> Iterator[str]:
+    folder, name = os.path.split(path)
+    # Cut short, so that the longest name still has room for its ending.
+    return (f"{folder}/{name[:50]}{f'.{number}' if number else ''}{BLOCKED}" for number in count())
+
+
 def _set_aside(path: str) -> str:
     """Rename rather than delete: it may be wanted, and it may be the user's own edit."""
-    names = (f"{path}{f'.{number}' if number else ''}{BLOCKED}" for number in count())
-    aside = next(name for name in names if not os.path.lexists(name))
-    if len(os.fsencode(os.path.basename(aside))) > 255:
-        aside = f"{os.path.dirname(path)}/{time.time_ns()}{BLOCKED}"
+    aside = next(name for name in _asides(path) if not os.path.lexists(name))
     os.rename(_unlocked(path), aside)
     return aside
 

@@ -39,12 +39,12 @@ _MANAGERS = {
 
 
 class Programs:
-    def __init__(self, roots: Roots, cache: Path) -> None:
+    def __init__(self, roots: Roots, cache: Path, on_path: Sequence[str]) -> None:
         self._workspace, self._user = str(roots.workspace), os.path.realpath(Path.home())
         self._virtualenvs = [os.path.join(self._workspace, name) for name in (".venv", "venv")]
         self._ripgrep = str(cache / "programs" / "ripgrep")
         # A relative entry would mean the current folder.
-        self._on_path = [os.path.normpath(folder) for folder in os.get_exec_path() if os.path.isabs(folder)]
+        self._on_path = [os.path.normpath(folder) for folder in on_path if os.path.isabs(folder)]
         scripts, fallback = ("Scripts", r"Library\bin") if sys.platform == "win32" else ("bin", "bin")
         own = [os.path.join(virtualenv, scripts) for virtualenv in self._virtualenvs]
         last = [os.path.join(self._ripgrep, folder) for folder in ("bin", fallback)]
@@ -59,7 +59,7 @@ class Programs:
         return next((path for path in found if self.is_trusted(path)), None)
 
     def is_trusted(self, program: str) -> bool:
-        return not any(inside(step, self._workspace) for step in trail(program))
+        return os.path.isabs(program) and not any(inside(step, self._workspace) for step in trail(program))
 
     @cached_property
     def variables(self) -> dict[str, str]:

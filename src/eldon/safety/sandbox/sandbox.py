@@ -1,5 +1,6 @@
 """Choosing a tier, and saying what it gives."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ class Sandbox:
 
     def __init__(self, roots: Roots, wanted: str, cache: Path) -> None:
         self._roots, self._wanted, self._cache = roots, wanted, cache
-        self._programs = Programs(roots, cache)
+        self._programs = Programs(roots, cache, os.get_exec_path())
         self._faults: list[str] = []
 
     @property

@@ -76,7 +76,8 @@ def _try_out(tier: Tier) -> str | None:
                 stack.enter_context(socket.create_server(str(workspace / "s"), family=socket.AF_UNIX))
 
         roots = Roots(workspace, Home(scratch / "home", scratch / "home"))
-        programs = Programs(roots, scratch / "home")
+        # PATH may lead into the real workspace, which these roots would take for a safe place.
+        programs = Programs(roots, scratch / "home", on_path=())
         session = stack.enter_context(Session(programs, Confinement(tier, roots, programs), ()))
         over = threading.Event()
         timer = threading.Timer(_SECONDS, over.set)
