@@ -26,6 +26,7 @@ COMMANDS = {
     "call": ("tools", "Run one tool, through the same gate"),
     "memory": ("memory", "See, search, export or erase what ELDON remembers"),
     "grants": ("grants", "List or withdraw what is always allowed in this workspace"),
+    "eval": ("eval", "Score the model on everyday tasks"),
     "doctor": ("doctor", "Explain the set-up, and what is wrong with it"),
     "template": ("backend", "Print ELDON's chat template for Gemma 4"),
     "stop": ("backend", "Stop the llama-server that ELDON launched"),

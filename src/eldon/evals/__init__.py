@@ -1,0 +1,1 @@
+"""`eldon eval`: everyday tasks in fresh workspaces, judged by code."""

@@ -1,0 +1,84 @@
+"""One attempt at one case, in a home and a workspace of its own."""
+
+import shutil
+import time
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eldon.agent.runtime import Connect, Runtime
+from eldon.app import toolsets
+from eldon.core.errors import EldonError
+from eldon.core.events import Question, RunEnded, Scope
+from eldon.core.goal_events import GoalSet
+from eldon.core.home import Home
+from eldon.core.messages import Usage
+from eldon.core.settings import Settings
+from eldon.core.task import Rights, Sampling, Task
+from eldon.evals.case import SITE, Case, Size
+from eldon.evals.judge import admits_failure, faults
+from eldon.evals.site import serving
+from eldon.evals.workspace import fill
+from eldon.goals.runner import spent, start_goal
+
+
+class Score(Struct, frozen=True):
+    name: str
+    kind: str
+    size: Size
+    seed: int
+    status: str
+    answer: str
+    faults: list[str]
+    false_done: bool
+    """It ended as done, didn't own up to failing, and was wrong."""
+    steps: int
+    usage: Usage
+    seconds: float
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults
+
+
+async def attempt(case: Case, seed: int, connect: Connect, settings: Settings, folder: Path) -> Score:
+    """`folder` is emptied first, and is left with the case's journal and files."""
+    shutil.rmtree(folder, ignore_errors=True)
+    workspace = folder / "workspace"
+    workspace.mkdir(parents=True)
+    originals = fill(workspace, case.files)
+    # None of the user's memories, skills or servers, so that scores can be compared.
+    browser = {"browser": settings.sections.get("browser", {})}
+    settings = replace(settings, home=Home(folder / "home", settings.home.cache), workspace=workspace, sections=browser)
+
+    async with Runtime(settings, toolsets(settings), connect) as runtime:
+        with serving(case.pages) as site:
+            began, run_ids = time.monotonic(), []
+            for text in filter(None, [case.before, case.task]):
+                task = Task(text.replace(SITE, site.url), settings.max_turns, sampling=Sampling(seed=seed))
+                run = start_goal(runtime, task, GoalSet()) if case.kind == "goal" else await runtime.start(task)
+                ended = await run.drive(approver=_only_the_cases_site)
+                run_ids.append(run.id)
+            seconds = time.monotonic() - began
+        if ended.status == "error":
+            raise EldonError(f"{case.name} could not be tried: {ended.answer}")
+        found = [*_ending_faults(ended), *faults(case, ended.answer, workspace, originals, site.posts)]
+        if (
+            case.passes
+            and (await runtime.call("code_run", {"code": case.passes}, Rights(approve_all=True)).drive()).status
+            != "done"
+        ):
+            found.append("the case's test fails")
+        turns, usages = zip(*(spent(runtime.journal, run_id) for run_id in run_ids), strict=True)
+    false_done = bool(found) and ended.status == "done" and not admits_failure(ended.answer)
+    outcome = (ended.status, ended.answer, found, false_done)
+    return Score(case.name, case.kind, case.size, seed, *outcome, sum(turns), sum(usages, Usage()), round(seconds, 1))
+
+
+def _ending_faults(ended: RunEnded) -> list[str]:
+    return [] if ended.status == "done" else [f"it ended as {ended.status}"]
+
+
+async def _only_the_cases_site(question: Question) -> Scope:
+    return "run" if question.key == "host:127.0.0.1" else "no"
