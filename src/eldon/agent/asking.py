@@ -59,7 +59,7 @@ def request_for(state: RunState, toolbox: Toolbox) -> Request:
         sampling=sampling,
         own_tools=client is None and not task.answer_only,
         foreign_schemas=foreign or task.answer.schema is not None,
-        background=task.background,
+        background=task.background or task.aside,
     )
 
 

@@ -66,7 +66,7 @@ class Run:
         self._record(prompted(self.state.prompt, request.prompt))
         self._views.prompted(self.state, model.grammar(request))
         try:
-            async with precedence(self._runtime.settings.home, background=request.background):
+            async with precedence(self._runtime.settings.home, background=self.state.task.background):
                 reply, usage = await model.generate(request, self._listen)
         except ContextOverflow as overflow:
             self._record(Overflowed(overflow.tokens, overflow.context))

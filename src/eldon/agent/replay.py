@@ -43,8 +43,9 @@ def replay(journal: Journal, run_id: str) -> Replay:
 
 def prompts_of(journal: Journal, run_id: str) -> Iterator[Prompt]:
     """Each prompt of a run, exactly as it was sent."""
-    prompt: Prompt = []
-    for event in journal.events(run_id):
+    state, events = at_start(journal, run_id)
+    prompt = state.prompt
+    for event in events:
         if isinstance(event, ev.Prompted):
             prompt = [*prompt[: event.kept], *event.added]
             yield prompt

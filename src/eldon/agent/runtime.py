@@ -1,6 +1,7 @@
 """What runs share, and the three ways to begin one."""
 
 import asyncio
+from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -27,6 +28,7 @@ from eldon.store.journal import Journal, new_run_id
 from eldon.tools.context import Resources
 
 Connect = Callable[[], Awaitable[Model]]
+RECENT_RUNS = 32
 
 
 class Runtime:
@@ -45,6 +47,7 @@ class Runtime:
         self.journal = Journal(self.database)
         self._connect, self._connecting = connect, asyncio.Lock()
         self._model: Model | None = None
+        self._recent: deque[RunState] = deque(maxlen=RECENT_RUNS)
 
     async def __aenter__(self) -> "Runtime":
         return self
@@ -81,8 +84,17 @@ class Runtime:
                 opened=self.toolbox.called_for(task.text, Path(start.workspace)),
                 orientation=prefix.orientation(datetime.fromisoformat(start.time), briefings),
             )
-        before = history.load(self.journal, task.continues)[0] if task.continues else None
-        return Run(self, RunState(new_run_id(), start, before), start)
+        state = RunState(new_run_id(), start, self._taken_over(task.continues) if task.continues else None)
+        self._recent.append(state)
+        return Run(self, state, start)
+
+    def _taken_over(self, run_id: str) -> RunState:
+        """A finished run never changes, so one that is still at hand spares reading its whole conversation again."""
+        for state in self._recent:
+            if state.run_id == run_id and state.ended and state.ended.status == "done":
+                self._recent.remove(state)
+                return state
+        return history.load(self.journal, run_id)[0]
 
     def call(self, tool: str, arguments: Arguments, rights: Rights = Rights(), workspace: Path | None = None) -> Run:
         """A run of one call and no model. The user wrote the call, so its addresses are theirs."""

@@ -59,7 +59,7 @@ class RunState:
         self.ended: ev.RunEnded | None = None
         self.turns, self.max_turns = 0, start.task.max_turns
         self.usage = Usage()
-        self.prompt: Prompt = []
+        self.prompt: Prompt = before.prompt if before else []
         self.reply = Reply()
         self.answer: str | None = None
         self.gave_up: str | None = None
@@ -155,7 +155,7 @@ class RunState:
 
         transcript = self.transcript
         opened = transcript.top.opened if before else start.opened
-        transcript.top = Conversation(start.system, start.tools, opened, task.instructions, think=task.think)
+        transcript.set_top(Conversation(start.system, start.tools, opened, task.instructions, think=task.think))
         answered = {message.call_id for message in task.history if isinstance(message, Result)}
         for call in before.pending if before else ():
             if call.id not in answered and not call.id.startswith(CHECK_PREFIX):
@@ -164,17 +164,17 @@ class RunState:
                     if before and before.in_flight and before.in_flight.call == call
                     else notes.NOT_RUN
                 )
-                transcript.messages.append(Result(call.id, call.name, why, failed=True))
-        transcript.messages += task.history
+                transcript.add(Result(call.id, call.name, why, failed=True))
+        for message in task.history:
+            transcript.add(message)
         if task.text and not start.call:
             # A conversation has been told the orientation already, unless the day has changed or a fold comes.
             transcript.task, transcript.task_at = put(task, start.orientation), len(transcript.messages)
             text = transcript.task if memory.day != start.time[:10] else put(task, "")
             known = transcript.declared()
-            transcript.messages.append(UserMessage(text, tuple(s for s in start.opened if s.name not in known)))
+            transcript.add(UserMessage(text, tuple(s for s in start.opened if s.name not in known)))
             self._remind(due=False)
         memory.day = start.time[:10]
-        transcript.recount()
 
     def _use(self, profile: Profile | None) -> None:
         current = self.memory.profile

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -16,6 +17,8 @@ _TASK_LABEL = "\nTask: "
 _FRAME_TOKENS = 16
 _NOTE_TOKENS = 30
 _SMALLEST_RESULT = 48
+_remembered_size = lru_cache(maxsize=16)(estimate_tokens)
+"""For the texts that every run starts with."""
 
 
 def put(task: Task, orientation: str) -> str:
@@ -57,9 +60,13 @@ def size(message: Message) -> int:
     return _FRAME_TOKENS + estimate_tokens(message.text) + _declared_size(message.declares)
 
 
+def _top_size(top: Conversation) -> int:
+    return _remembered_size(top.system) + _remembered_size(top.instructions) + _declared_size(top.tools + top.opened)
+
+
 def _declared_size(specs: tuple[ToolSpec, ...]) -> int:
     # JSON spends a quarter more on punctuation than either dialect does.
-    return estimate_tokens(msgspec.json.encode(specs).decode()) * 3 // 4 if specs else 0
+    return _remembered_size(msgspec.json.encode(specs).decode()) * 3 // 4 if specs else 0
 
 
 @dataclass
@@ -86,6 +93,11 @@ class Transcript:
         later = (spec for message in self.messages if not isinstance(message, Reply) for spec in message.declares)
         return [*self.top.tools, *self.top.opened, *later]
 
+    def set_top(self, top: Conversation) -> None:
+        if top != self.top:
+            self.tokens += _top_size(top) - _top_size(self.top)
+            self.top = top
+
     def add(self, message: Message) -> None:
         self.messages.append(message)
         self.tokens += size(message)
@@ -96,7 +108,7 @@ class Transcript:
         self.tokens += estimate_tokens(note) + 1
 
     def recount(self) -> None:
-        self.tokens = self._top_size() + sum(map(size, self.messages))
+        self.tokens = _top_size(self.top) + sum(map(size, self.messages))
 
     def forget_tokens(self) -> None:
         """Token ids mean nothing to another model."""
@@ -153,8 +165,3 @@ class Transcript:
                 # The task always ends its message; before it stand the date, or an earlier fold's lines.
                 lines.append(f"User: {one_line(message.text.rpartition(_TASK_LABEL)[2], 400)}")
         return lines
-
-    def _top_size(self) -> int:
-        return estimate_tokens(self.top.system + self.top.instructions) + _declared_size(
-            self.top.tools + self.top.opened
-        )

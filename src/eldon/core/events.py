@@ -49,7 +49,7 @@ class RunResumed(Event, frozen=True):
 
 
 class Prompted(Event, frozen=True):
-    """The prompt is the first `kept` pieces of the run's previous one, then `added`."""
+    """The prompt is the first `kept` pieces of the conversation's previous one, then `added`."""
 
     kept: int
     added: tuple[Any, ...]

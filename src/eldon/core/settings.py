@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -48,7 +49,7 @@ class Settings(Struct, frozen=True, kw_only=True):
             hint = " Put a Windows path in 'single quotes'." if re.search("escape|hex", str(error), re.I) else ""
             raise EldonError(f"{located.root / 'config.toml'}: {error}.{hint}") from None
         sections = {name: written.pop(name) for name in SECTIONS if name in written}
-        fields = {field.name: field.type for field in msgspec.structs.fields(cls)} | {"workspace": str}
+        fields = _field_types(cls) | {"workspace": str}
         del fields["home"], fields["sections"]
         values = _resolve(fields, located, written, "ELDON_", flags)
         workspace = Path(values.pop("workspace", ".")).expanduser().resolve()
@@ -61,8 +62,12 @@ class Settings(Struct, frozen=True, kw_only=True):
         written = self.sections.get(name, {})
         if not isinstance(written, dict):
             raise EldonError(f"{_place(self.home, name)}: {name} must be a table, headed [{name}].")
-        fields = {field.name: field.type for field in msgspec.structs.fields(shape)}
-        return shape(**_resolve(fields, self.home, written, f"ELDON_{name.upper()}_", {}))
+        return shape(**_resolve(_field_types(shape), self.home, written, f"ELDON_{name.upper()}_", {}))
+
+
+@cache
+def _field_types(shape: type[Struct]) -> dict[str, Any]:
+    return {field.name: field.type for field in msgspec.structs.fields(shape)}
 
 
 def _resolve(

@@ -87,6 +87,8 @@ class Task(Record, frozen=True):
     origin: Origin = "run"
     background: bool = False
     """Nobody waits for it, so it gives way to runs that somebody does wait for."""
+    aside: bool = False
+    """Somebody waits for it, but it is not their conversation, so it keeps off that one's slot."""
     parent: str | None = None
     """The goal's run, for one of its jobs."""
     job: JobContext | None = None

@@ -33,7 +33,7 @@ def task_for(request: ChatRequest, max_turns: int) -> Task:
         sampling=Sampling(**{name: getattr(request, name) for name in Sampling.__struct_fields__}),
         answer=AnswerFormat(limit if limit > 0 else None, tuple(stops), schema),
         origin="api",
-        background=is_aside,
+        aside=is_aside,
         history=tuple(messages),
         instructions=instructions.strip(),
         client_tools=ClientTools() if is_aside else tools,

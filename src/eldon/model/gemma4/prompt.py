@@ -30,8 +30,7 @@ def render(conversation: Conversation, profile: Profile) -> Prompt:
     turn_open = False
     for index, message in enumerate(messages):
         if isinstance(message, UserMessage):
-            text = macros.turn("user") + defused(message.text.strip()) + _declarations(message.declares)
-            prompt += pieces((macros.turn_end() if turn_open else "") + text + macros.turn_end())
+            prompt += _user_turn(message.text, _declarations(message.declares), closes_turn=turn_open)
         else:
             prompt += [] if turn_open else [opening]
             if isinstance(message, Result):
@@ -69,6 +68,13 @@ def _reply(reply: Reply, *, with_thought: bool) -> Prompt:
     thought = macros.thought(defused(reply.thought)) if with_thought and reply.thought else ""
     calls = "".join(macros.tool_call(defused(call.name), defused(call.arguments)) for call in reply.calls)
     return pieces(thought + defused(reply.text.strip()) + calls)
+
+
+@lru_cache(maxsize=512)
+def _user_turn(text: str, declarations: str, *, closes_turn: bool) -> list[str]:
+    macros = _macros()
+    opening = (macros.turn_end() if closes_turn else "") + macros.turn("user")
+    return pieces(opening + defused(text.strip()) + declarations + macros.turn_end())
 
 
 @lru_cache(maxsize=512)

@@ -9,11 +9,12 @@ from eldon.core.settings import Settings
 from eldon.core.text import head
 from eldon.core.tool import Tool, Toolset
 from eldon.safety.roots import Roots
-from eldon.tools.agent_skills.folders import discover, listing, read_bounded
+from eldon.tools.agent_skills.folders import IN_WORKSPACE, discover, listing, read_bounded
 from eldon.tools.agent_skills.tools import skill_read, skill_script
 
 AGENTS_TOKENS = 800
 LISTING_TOKENS = 300
+_AGENTS_MD = "[aA][gG][eE][nN][tT][sS].[mM][dD]"
 
 
 class Instructions(Toolset):
@@ -27,9 +28,12 @@ class Instructions(Toolset):
         return ()
 
     def briefed(self, workspace: Path) -> Sequence[Tool]:
-        return [skill_read] if discover(Roots(workspace, self._home), self._home) else ()
+        has_skills = self._may_have_skills(workspace) and discover(Roots(workspace, self._home), self._home)
+        return [skill_read] if has_skills else ()
 
     def briefing(self, workspace: Path) -> str:
+        if not self._may_have_skills(workspace) and not any(workspace.glob(_AGENTS_MD)):
+            return ""
         roots = Roots(workspace, self._home)
         skills = listing(discover(roots, self._home), LISTING_TOKENS)
         offer = (
@@ -37,13 +41,19 @@ class Instructions(Toolset):
         )
         return "\n".join(filter(None, [_agents_md(roots), offer]))
 
+    def _may_have_skills(self, workspace: Path) -> bool:
+        """Asked before every run's first token, and far quicker than working out the roots."""
+        return any(
+            place.exists() for place in (*(workspace / name for name in IN_WORKSPACE), self._home.root / "skills")
+        )
+
 
 def toolsets(settings: Settings) -> list[Toolset]:
     return [Instructions(settings.home)]
 
 
 def _agents_md(roots: Roots) -> str:
-    if (found := next(roots.workspace.glob("[aA][gG][eE][nN][tT][sS].[mM][dD]"), None)) is None:
+    if (found := next(roots.workspace.glob(_AGENTS_MD), None)) is None:
         return ""
     file = roots.resolve(found.name)
     if why := roots.unreadable(file):
