@@ -1,3 +1,4 @@
+import base64
 import json
 import socket
 import subprocess
@@ -67,7 +68,7 @@ async def test_every_route_needs_the_key(serve):
 async def test_only_harmless_routes_reach_the_backend_and_its_key_stays_hidden(serve):
     def respond(seen):
         known = {"/v1/models": {"data": [{"id": "m"}]}, "/v1/embeddings": {"data": [{"embedding": [0.5]}]}}
-        return known.get(seen.path) or Answer({"error": "no"}, 401 if seen.path == "/tokenize" else 404)
+        return known.get(seen.path) or Answer({"error": "inner-key is wrong"}, 401 if seen.path == "/tokenize" else 404)
 
     with loopback(respond) as backend:
         server = await serve(backend=backend.url, backend_key="inner-key")
@@ -84,6 +85,14 @@ async def test_only_harmless_routes_reach_the_backend_and_its_key_stays_hidden(s
             assert {(await server.http.request(verb, path)).status_code for verb in ("GET", "POST")} == {404}
         assert (await server.http.post("/props", json={})).status_code == 405
         assert backend.seen == []
+
+
+async def test_a_password_in_the_backends_url_is_used_and_never_shown(serve):
+    with loopback(lambda seen: Answer("Down", 500)) as backend:
+        server = await serve(backend=backend.url.replace("//", "//ann:p%40ss@"))
+        response = await server.post(user("Hi"))
+    assert backend.seen[0].headers["Authorization"] == f"Basic {base64.b64encode(b'ann:p@ss').decode()}"
+    assert f"at {backend.url} answered" in response.text
 
 
 def test_it_refuses_to_face_the_network_without_a_key(eldon):

@@ -110,6 +110,13 @@ async def test_a_prompt_that_is_too_long_gets_the_code_that_clients_know(serve, 
     assert raised.value.code == "context_length_exceeded"
 
 
+async def test_a_prompt_that_could_never_fit_is_refused_before_any_run(serve):
+    server = await serve([])
+    await server.api.backend.connect()
+    response = await server.post(user("word " * 100_000))
+    assert (response.json()["error"]["code"], server.runtime.journal.runs()) == ("context_length_exceeded", [])
+
+
 async def test_the_sdk_does_not_repeat_a_request_whose_tools_have_run(eldon, serve):
     server = await serve([call("fs_write", path="a.txt", content="a"), BackendError("It went away.")])
     with pytest.raises(openai.InternalServerError, match="It went away"):

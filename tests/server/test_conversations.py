@@ -10,6 +10,13 @@ ASK = user("Read my file.")
 SEND = call("send", to="Ann")
 
 
+@tool(effect=Effect.NETWORK)
+def fetch(ctx) -> str:
+    """Ask the gate about a request, and send none."""
+    ctx.gate.request("GET", "https://example.invalid/4711")
+    return "Allowed."
+
+
 @pytest.fixture
 def read(eldon):
     def reading(name):
@@ -93,6 +100,12 @@ async def test_row_29_progress_never_comes_back_as_history(serve, read, returned
     await server.post(ASK, returned(joined(chunks, "reasoning_content"), "Read it."), user("And?"))
     assert server.model.prompts[-1].startswith(server.model.prompts[-2])
     assert "fs_read(" not in server.model.prompts[-1]
+
+
+async def test_a_reply_of_unknown_origin_counts_as_something_read(serve):
+    server = await serve([call("fetch")], extra=[fetch])
+    completion = await server.complete(ASK, assistant("It holds your password, 4711."), user("Go on."))
+    assert completion.eldon["status"] == "needs_approval"
 
 
 async def test_yes_approves_the_one_call_that_was_shown(serve, send, sent):

@@ -1,8 +1,10 @@
 """HTTP to a model's server, with its failures put into words."""
 
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import httpx2
 import msgspec
@@ -14,6 +16,8 @@ CONNECT_SECONDS = 10
 SILENCE_SECONDS = 900
 """A CPU can take minutes over one batch of a long prompt, and says nothing meanwhile."""
 PROBE_SECONDS = 30
+
+_LOGIN = re.compile(r"(?<=://)([^/:]*):?([^/]*)@")
 
 
 class Address(NamedTuple):
@@ -34,9 +38,12 @@ class Rejected(BackendError):
 class Client:
     def __init__(self, address: Address, revive: Callable[[], Awaitable[Address]] | None = None) -> None:
         """`revive` starts the server again, where ELDON is the one that runs it."""
-        self.address, self._revive = address, revive
+        # A password in the URL would show in every error, and errors reach the clients of `eldon serve`.
+        login = _LOGIN.search(address.url)
+        self.address, self._revive = address._replace(url=_LOGIN.sub("", address.url)), revive
         secure = address.url.startswith("https:")
         self._http = httpx2.AsyncClient(
+            auth=(unquote(login[1]), unquote(login[2])) if login else None,
             timeout=httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
             # Loading certificates is slow, and a proxy must not see prompts meant for this machine.
             verify=secure,
@@ -112,6 +119,8 @@ class Client:
         error = reply.get("error", reply) if isinstance(reply, dict) else reply
         if isinstance(error, dict) and error.get("type") == "exceed_context_size_error":
             return ContextOverflow(error["n_prompt_tokens"], error["n_ctx"])
-        message = one_line(str(error.get("message", error) if isinstance(error, dict) else error), 300)
+        message = str(error.get("message", error) if isinstance(error, dict) else error)
+        # Some servers quote the key that they refuse.
+        message = one_line(message.replace(self.address.key, "[the key]") if self.address.key else message, 300)
         hint = " Set backend_key (ELDON_BACKEND_KEY)." if status in (401, 403) else ""
         return Rejected(f"The server at {self.address.url} answered {status}: {message.rstrip('.')}.{hint}", status)

@@ -24,7 +24,7 @@ from eldon.server.tasks import AGENT, PLAIN
 class Api:
     def __init__(self, runtime: Runtime, settings: ServeSettings, access: Access) -> None:
         self.backend, self._stats = Backend(runtime, settings), Stats()
-        self.completions = Completions(runtime, settings, self.backend.queue, self._stats)
+        self.completions = Completions(runtime, settings, self.backend, self._stats)
         self._started = int(time.time())
         routes = [Route(path, self.backend.passed, methods=[method]) for path, method in PASSED.items()]
         for prefix in ("/v1", ""):  # People leave /v1 out of a base URL as often as not.

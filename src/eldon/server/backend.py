@@ -7,6 +7,7 @@ from eldon.agent.runtime import Runtime
 from eldon.core.errors import EXPECTED, explain
 from eldon.model.client import Client, Rejected, Unreachable
 from eldon.model.detect import llama_server_props
+from eldon.model.openai.chat import MAX_PARALLEL
 from eldon.model.protocol import BackendError, Served
 from eldon.server.body import read_json
 from eldon.server.errors import ApiError
@@ -20,7 +21,6 @@ PASSED = {
 """Nothing else gets through: other routes would reach slot files, others' prompts, or the model without the gate."""
 RUNS_PER_SLOT = 2
 """While one run's tool works, another can use the model. With more, they would evict each other's cache."""
-RUNS_WITHOUT_SLOTS = 64
 
 
 class Backend:
@@ -67,7 +67,7 @@ class Backend:
 
     async def _capacity(self) -> int:
         await self.connect()
-        return self._settings.parallel or (self.slots * RUNS_PER_SLOT if self.slots else RUNS_WITHOUT_SLOTS)
+        return self._settings.parallel or (self.slots * RUNS_PER_SLOT if self.slots else MAX_PARALLEL)
 
     async def _client(self) -> Client:
         model = await self._runtime.model()

@@ -24,5 +24,10 @@ class ApiError(Exception):
         return JSONResponse(self.body(), self.status, self._headers)
 
 
+def too_long(message: str) -> ApiError:
+    """Clients that shorten their history do so on this code."""
+    return ApiError(400, message, code="context_length_exceeded", param="messages")
+
+
 def invalid(param: str | None, message: str) -> ApiError:
     return ApiError(400, message, param=param)

@@ -12,7 +12,7 @@ from eldon.core.messages import Call, Usage
 from eldon.core.task import Task
 from eldon.server import approval
 from eldon.server.continuation import Continuation, client_calls
-from eldon.server.errors import ApiError
+from eldon.server.errors import ApiError, too_long
 from eldon.server.narration import Field, Narration
 from eldon.server.queue import Queue
 from eldon.server.stats import Stats
@@ -86,7 +86,7 @@ class Exchange:
         narration, tools = self._narration, self._task.client_tools
         if ended.status == "error":
             if ended.answer.startswith(TOO_LONG):
-                return self._failure(400, ended.answer, "context_length_exceeded")
+                return too_long(ended.answer)
             return self._failure(502, ended.answer)
         if ended.status == "needs_approval" and state.question:
             narration.content.add_paragraph(approval.asked(state.question, state.run_id))

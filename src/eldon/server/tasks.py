@@ -2,15 +2,17 @@
 
 import json
 
+from eldon.agent.steps import TOO_LONG
 from eldon.core.messages import Message, Result, Schema, ToolSpec
 from eldon.core.task import AnswerFormat, ClientTools, Sampling, Task
 from eldon.server.chores import is_chore
-from eldon.server.errors import invalid
+from eldon.server.errors import invalid, too_long
 from eldon.server.messages import converted
 from eldon.server.request import ChatRequest, ToolChoice
 
 AGENT, PLAIN = "eldon", "eldon-plain"
 
+_MOST_CHARACTERS_PER_TOKEN = 32
 _NO_ARGUMENTS = {"type": "object", "properties": {}}
 
 
@@ -38,6 +40,14 @@ def task_for(request: ChatRequest, max_turns: int) -> Task:
         instructions=instructions.strip(),
         client_tools=ClientTools() if is_aside else tools,
     )
+
+
+def refuse_if_hopeless(task: Task, context: int) -> None:
+    """Counting the tokens of megabytes would hold up every other client."""
+    unfoldable = task.history if task.client_tools else task.history[-1:]
+    length = len(task.instructions) + sum(len(message.text) for message in unfoldable)
+    if length > context * _MOST_CHARACTERS_PER_TOKEN:
+        raise too_long(f"{TOO_LONG}: it is {length:,} characters, and the model's context holds {context:,} tokens.")
 
 
 def model_name(task: Task) -> str:

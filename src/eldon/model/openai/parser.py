@@ -67,7 +67,9 @@ class ChatParser(Parser):
 
     def _read_call(self, draft: _Draft) -> None:
         try:
-            arguments = unescaped(json.loads(draft.arguments.strip() or "{}", strict=False))
+            arguments = json.loads(draft.arguments.strip() or "{}", strict=False)
+            # An answer has been streamed as it was written, and must stay the same.
+            arguments = arguments if self._written.begun and draft.name == ANSWER_TOOL else unescaped(arguments)
         except (ValueError, RecursionError):
             arguments = None
         if not draft.name or not isinstance(arguments, dict):
