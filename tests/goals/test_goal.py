@@ -14,7 +14,6 @@ from eldon.goals.planner import jobs_in
 from eldon.goals.replay import replay_goal
 from eldon.model.protocol import BackendError
 from tests.goals.scripts import give_up, plan, writes
-from tests.support.loopback import loopback
 from tests.support.script import ScriptedModel, call
 
 
@@ -148,6 +147,11 @@ def test_checks_that_would_do_work_or_could_never_pass_are_dropped(file, command
     assert (job.file, job.command) == kept
 
 
+def test_a_file_that_a_job_produces_is_checked_and_a_job_said_twice_is_done_once():
+    answer = json.dumps({"jobs": [{"title": "Sum up", "produces": "sum.md"}] * 2})
+    assert jobs_in(answer, "Go.") == (Job("Sum up", "sum.md", file="sum.md"),)
+
+
 async def test_a_models_check_passes_the_gate_and_a_parked_goal_resumes(eldon):
     steps = [plan(("First",), ("Fetch", "", "npm install")), "One.", "Two."]
     parked = await pursue(eldon, steps)
@@ -158,12 +162,9 @@ async def test_a_models_check_passes_the_gate_and_a_parked_goal_resumes(eldon):
 
 
 async def test_a_job_that_names_an_address_does_not_make_it_the_users(eldon):
-    with loopback(lambda request: "Hello") as site:
-        steps = [plan((f"Fetch {site.url}",)), "Fetched."]
-        outcome = await pursue(eldon, steps, "Look around.")
-    rights = outcome.of(RunStarted)[-1].task.rights
-    assert site.url in outcome.of(RunStarted)[-1].task.text
-    assert (rights.user_words, rights.known_urls) == ("Look around.", ())
+    outcome = await pursue(eldon, [plan(("Fetch https://example.com/made-up",)), "Fetched."], "Look around.")
+    task = outcome.of(RunStarted)[-1].task
+    assert "made-up" in task.text and (task.rights.user_words, task.rights.known_urls) == ("Look around.", ())
 
 
 async def test_what_one_job_was_granted_and_has_read_carries_to_the_next(eldon):

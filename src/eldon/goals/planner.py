@@ -27,15 +27,11 @@ def jobs_in(answer: str, goal: str) -> tuple[Job, ...]:
     jobs = []
     for written in json.loads(answer)["jobs"]:
         title, produces, file, command = (written.get(name, "").strip() for name in _FIELDS)
-        title = one_line(title or produces or goal, 400)
-        jobs.append(
-            Job(
-                title,
-                produces,
-                file=file if _is_file(file, goal) else "",
-                command=command if _judges(command, goal) else "",
-            )
-        )
+        # Models often name the file only as what the job produces.
+        file = file or (produces if _FILE_NAME.fullmatch(produces) else "")
+        file = file if _is_file(file, goal) else ""
+        command = command if _judges(command, goal) else ""
+        jobs.append(Job(one_line(title or produces or goal, 400), produces, file=file, command=command))
     return tuple(job for job, _ in groupby(jobs))
 
 
