@@ -1,7 +1,13 @@
-"""What a scripted model says in a goal."""
+"""What a scripted model says in a goal, and a quick way to give commands."""
 
 import json
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
+from subprocess import CompletedProcess
 
+import pytest
+
+from eldon.cli.main import main
 from tests.support.script import call
 
 
@@ -19,3 +25,14 @@ def writes(path, answer="Written."):
 
 def give_up(job_id, why):
     return call("goal_check", job_id=job_id, status="stuck", result=why)
+
+
+def command(*words):
+    """`eldon ...` in this process, which spares a start of Python."""
+    with redirect_stdout(StringIO()) as out, redirect_stderr(StringIO()) as err, pytest.raises(SystemExit) as exit:
+        main(list(map(str, words)))
+    return CompletedProcess(words, exit.value.code, out.getvalue(), err.getvalue())
+
+
+def command_json(*words):
+    return json.loads(command(*words).stdout)

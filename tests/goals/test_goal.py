@@ -139,7 +139,7 @@ async def test_a_model_that_makes_no_usable_plan_fails_the_goal(eldon):
         ("*.py", "grep x in.txt > a.md", ("", "")),
         ("https://example.com/a.html", "grep x in.txt | tee a.md", ("", "")),
         ("a.txt, b.txt", "test $(cat a) = 1", ("", "")),
-        ("", "rm a.md", ("", "")),
+        ("/tmp/a.md", "rm a.md", ("", "")),
     ],
 )
 def test_checks_that_would_do_work_or_could_never_pass_are_dropped(file, command, kept):

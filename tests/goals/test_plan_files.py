@@ -82,7 +82,11 @@ def test_no_word_of_a_roadmap_is_lost(starts):
     assert all(f"w{number}x" in plan.text() for number in range(len(starts)))
 
 
-@pytest.mark.parametrize(("text", "complaint"), [(" \n", "is empty"), ("# a\n" * 201, "over 200 jobs")], ids=range(2))
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [(" \n", "is empty"), ("# a\n" * 201, "over 200 jobs"), ("# a\nCheck: `x &`", "Background")],
+    ids=range(3),
+)
 def test_a_roadmap_that_makes_no_sense_is_refused(text, complaint):
     with pytest.raises(EldonError, match=complaint):
         roadmap_plan("R.md", text)

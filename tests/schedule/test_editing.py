@@ -36,7 +36,7 @@ async def as_model(eldon, made):
         ({"timezone": "UTC"}, "line 10: .*Did you mean tz"),
         ({"max_turns": 0}, "line 10: max_turns"),
         ({"allow": "run:id"}, "line 10: allow"),
-        ({"workspace": "notes"}, "line 10: .*absolute"),
+        ({"workspace": "~notes"}, "line 10: .*absolute"),
         ({"name": "a"}, "line 7: Two tasks"),
         ({"prompt": " "}, "line 8: The prompt is empty"),
     ],

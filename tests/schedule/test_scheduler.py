@@ -143,6 +143,17 @@ async def test_edits_apply_without_a_restart_and_owe_nothing_for_the_past(world)
     assert len(world.runs) == 1
 
 
+async def test_an_edit_that_only_another_process_saw_leaves_no_trace(world):
+    world.write({})
+    scheduler = await world.daemon("Ran.")
+    world.write()
+    Timetable(world.runtime.database, world.runtime.settings.home)
+    world.write({})
+    await world.after(5, scheduler)
+    await world.after(HOUR, scheduler)
+    assert len(world.runs) == 1
+
+
 async def test_a_typo_is_named_once_and_the_last_good_schedule_outlasts_a_restart(world, eldon):
     world.write({})
     scheduler = await world.daemon("1.", "2.")

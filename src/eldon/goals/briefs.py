@@ -15,13 +15,14 @@ from eldon.safety.roots import Roots
 from eldon.tools.files.walk import walk
 
 _LISTED_FILES = 30
+_JOBS_HANDED_ON = 20
 _FAILURE_TOKENS = 300
 _RESTATED_WIDTH = 300
 
 # No worked example: small models copy its words into their own plans.
-_RULES = """Answer with {"jobs": [...]}, one job for each separate result, in order. A job has:
-title: an order that can be followed alone, with every name and value in it
-produces: its result, in a few words
+_RULES = """Answer with {"jobs": [...]}. Reading or looking is part of the job that needs it. A job has:
+title: the order to give, in full and in the goal's own words, with every name and value that it needs
+produces: what must be there afterwards
 output_file: only if it writes a file
 test_command: only if a real test exists"""
 
@@ -31,7 +32,7 @@ def task_for(state: GoalState, goal_id: str, job_id: str, home: Home, context: i
     files, goal = _files(Path(state.start.workspace), home), state.task.text
     rights = replace(state.rights, exposed=state.rights.exposed or bool(files))
     task = replace(state.task, origin="job", parent=goal_id, rights=rights)
-    known = [f"Files: {files or 'none yet'}", *_handover(state.done, context // 6)]
+    known = [f"Files: {files or 'none yet'}", *_handover(state.done[-_JOBS_HANDED_ON:], context // 6)]
     if job_id == PLANNING:
         return _planning(task, state, [*known, f"Goal: {goal}"])
     job = state.job(job_id)
@@ -52,10 +53,10 @@ def _planning(task: Task, state: GoalState, known: list[str]) -> Task:
         known += ["Still to do:", *(f"- {description(job)}" for job in old), *_setback(old[0], "The first of these")]
     most = options.max_jobs if options.jobs else max(options.max_jobs - len(state.done), 1)
     size = f" Each must fit in {options.job_tokens} tokens." if options.job_tokens else ""
-    what = "what is still to do in another way" if old else "this goal"
+    what = "what is still to do, in another way," if old else "the goal"
     return replace(
         task,
-        text=f"Plan {what}, in as few jobs as it needs ({most} at most).{size}\n{_RULES}",
+        text=f"Split {what} into jobs that are done in order: as few as will do, {most} at most.{size}\n{_RULES}",
         briefing="\n".join(known),
         answer=AnswerFormat(schema=plan_schema(most)),
         answer_only=True,

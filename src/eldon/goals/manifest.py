@@ -33,9 +33,15 @@ def read_manifest(path: Path) -> Manifest:
             raise written.error("the title is empty.", "jobs", index, "title")
         if "*" in job.file or "?" in job.file:
             raise written.error("file takes one name, not a glob.", "jobs", index, "file")
-        try:
-            if job.command:
-                parse_line(job.command)
-        except ToolError as error:
-            raise written.error(str(error), "jobs", index, "command") from None
+        if problem := command_problem(job.command):
+            raise written.error(problem, "jobs", index, "command")
     return manifest
+
+
+def command_problem(command: str) -> str | None:
+    try:
+        if command:
+            parse_line(command)
+    except ToolError as error:
+        return str(error)
+    return None

@@ -11,7 +11,7 @@ from eldon.core.text import one_line
 from eldon.tools.shell.run import parse_line
 
 _FIELDS = ("title", "produces", "output_file", "test_command")
-_FILE_NAME = re.compile(r"[^\s*?<>|\",]*\.[A-Za-z]\w*")
+_FILE_NAME = re.compile(r"(?![/\\~]|\w:|\.\.)[^\s*?<>|\",]*\.[A-Za-z]\w*")
 _JUDGE = re.compile(r"(pytest|python3?|node|make|mypy|grep|test|diff|cmp|ruff check|(npm|cargo|go) \w+)( |$)")
 
 
@@ -36,7 +36,7 @@ def jobs_in(answer: str, goal: str) -> tuple[Job, ...]:
 
 
 def _is_file(name: str, goal: str) -> bool:
-    """Not "none", a URL, a glob or a list."""
+    """Not "none", a URL, a glob, a list, or a made-up place outside the workspace."""
     return not re.search(r"[*?]|://", name) and (name in goal or _FILE_NAME.fullmatch(name) is not None)
 
 

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from eldon.core.errors import EldonError
 from eldon.core.goal_events import Job
 from eldon.core.text import head
-from eldon.goals.manifest import MAX_JOBS, Manifest
+from eldon.goals.manifest import MAX_JOBS, Manifest, command_problem
 
 SECTION_TOKENS = 1500
 
@@ -64,6 +64,8 @@ def _section_headings(text: str) -> list[_Heading]:
 def _jobs(title: str, body: str, tokens: int) -> list[Job]:
     *earlier, last = list(_parts(body, tokens)) or [""]
     command = " && ".join(_CHECK.findall(body))
+    if problem := command_problem(command):
+        raise EldonError(f'The check of "{title}" can\'t be run. {problem}')
     if not earlier:
         return [Job(title, details=last, command=command)]
     total = len(earlier) + 1

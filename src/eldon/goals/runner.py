@@ -130,5 +130,6 @@ async def resume(runtime: Runtime, name: str, *, approve_all: bool = False) -> R
 def spent(journal: Journal, run_id: str) -> tuple[int, Usage]:
     """The turns and tokens of a run, with those of its jobs."""
     runs = [run_id, *(row.id for row in journal.runs(parent=run_id))]
-    usages = [event.usage for run in runs for event in journal.events(run) if isinstance(event, Replied)]
+    replies = (entry.event for run in runs for entry in journal.entries(run_id=run) if entry.kind == "replied")
+    usages = [event.usage for event in replies if isinstance(event, Replied)]
     return len(usages), sum(usages, Usage())

@@ -80,6 +80,8 @@ class GoalState:
                 self._job_ended(event)
             case JobMarked(job_id, mark, result):
                 self.job(job_id).mark, self.job(job_id).result = mark, result
+                if self.running and self.running.job_id == job_id and mark != "active":
+                    self.running = None
             case RunResumed():
                 self._resumed(event)
             case RunEnded():
@@ -95,7 +97,7 @@ class GoalState:
         owed = [check for job in old for check in job.checks if self._is_asked_for(check)]
         for check in owed:
             new[-1].checks += () if check in new[-1].checks else (check,)
-        at = self.jobs.index(old[0]) if old else 0
+        at = self.jobs.index(old[0]) if old else len(self.jobs)
         self.jobs = [*self.jobs[:at], *new, *(job for job in self.jobs[at:] if job not in old)]
         self.replaced += old
         self.planning, self.replanned = None, bool(old)

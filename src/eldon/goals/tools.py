@@ -10,6 +10,7 @@ from eldon.core.events import Answered, FoldRequested, GaveUp, LoopChanged
 from eldon.core.goal_events import DEFAULT_JOBS, GoalSet, JobMarked, Mark
 from eldon.core.task import Task
 from eldon.core.text import one_line
+from eldon.core.threads import in_thread
 from eldon.core.tool import Effect, Toolset, tool
 from eldon.tools.confined import DEADLINE
 from eldon.tools.files.access import existing_file
@@ -40,7 +41,7 @@ async def roadmap_chunk(ctx: LoopContext, path: str, chunk_size_tokens: int = 0)
     file = existing_file(ctx, path)
     text_encoding(file, path)
     tokens = max(chunk_size_tokens, _SMALLEST_CHUNK) if chunk_size_tokens > 0 else SECTION_TOKENS
-    plan = roadmap_plan(ctx.shown(file), read_small(file), tokens)
+    plan = await in_thread(lambda: roadmap_plan(ctx.shown(file), read_small(file), tokens))
     return await _plan(ctx, plan.goal, GoalSet(plan_only=True, jobs=plan.jobs))
 
 
@@ -166,5 +167,5 @@ TOOLSET = Toolset(
     "planning",
     "plan jobs, track loose ends, free context",
     [goal_plan, goal_check, roadmap_chunk, ctx_compress, loop_open, loop_update, loop_close],
-    cues=r"open loops?|(split|break) .{1,40} into jobs",
+    cues="open loops?",
 )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 from difflib import get_close_matches
+from functools import lru_cache
 from heapq import merge
 from itertools import groupby, takewhile
 from zoneinfo import ZoneInfo, available_timezones
@@ -45,6 +46,12 @@ def due_times(cron: str, zone: tzinfo, after: datetime) -> Iterator[datetime]:
         raise EldonError(f'{error} in the cron expression "{cron}". {_FORM}.') from None
     moments = merge(*(_moments(walls, zone, fold, follows_clock) for fold, walls in enumerate(passes)))
     return (moment for moment, _ in groupby(moments) if moment > after)
+
+
+@lru_cache(maxsize=8192)
+def next_due(cron: str, zone: tzinfo, after: float) -> datetime | None:
+    """Cached, since a scheduler asks the same of every task every few seconds."""
+    return next(due_times(cron, zone, datetime.fromtimestamp(after, UTC)), None)
 
 
 def _moments(walls: CronSim, zone: tzinfo, fold: int, follows_clock: bool) -> Iterator[datetime]:

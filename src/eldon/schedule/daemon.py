@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 
 import tzlocal
 
@@ -12,6 +13,7 @@ from eldon.agent.runtime import Runtime
 from eldon.core.errors import EXPECTED, EldonError, explain
 from eldon.core.say import Say
 from eldon.core.text import one_line
+from eldon.schedule.cron import next_due, zone_named
 from eldon.schedule.entries import Entry
 from eldon.schedule.firing import Firing, claim, is_claimed
 from eldon.schedule.timetable import Timetable
@@ -42,7 +44,6 @@ class Scheduler:
     def __init__(self, runtime: Runtime, say: Say, clock: Callable[[], float] = time.time) -> None:
         self.running: dict[asyncio.Task[None], float] = {}
         self._runtime, self._say, self._clock = runtime, say, clock
-        self._timetable = Timetable(runtime.database, runtime.settings.home, clock)
         self._problem: str | None = None
 
     def tick(self) -> None:
@@ -70,6 +71,10 @@ class Scheduler:
             task.cancel()
         await asyncio.gather(*self.running, return_exceptions=True)
 
+    @cached_property
+    def _timetable(self) -> Timetable:
+        return Timetable(self._runtime.database, self._runtime.settings.home, self._clock)
+
     def _start_what_is_owed(self) -> None:
         entries, standings, now = self._timetable.entries, self._timetable.standings, self._clock()
         for standing in sorted(standings.all().values(), key=lambda standing: standing.since):
@@ -86,7 +91,7 @@ class Scheduler:
     def _is_owed(self, entry: Entry, standing: Standing) -> bool:
         if standing.timing is None:
             return False
-        due = next(entry.due_after(standing.since), None)
+        due = next_due(entry.cron, zone_named(entry.tz), standing.since)
         is_due = due is not None and due.timestamp() <= self._clock()
         return (is_due or standing.status == RUNNING) and not is_resumed_by_hand(self._runtime, standing)
 

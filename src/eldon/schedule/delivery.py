@@ -6,36 +6,39 @@ import subprocess
 import sys
 import tempfile
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
-from eldon.core.errors import EXPECTED, EldonError, explain
+from eldon.core.errors import EldonError, explain
 from eldon.core.events import RunEnded
-from eldon.core.settings import Settings
+from eldon.core.home import Home
 from eldon.core.text import one_line
 from eldon.core.threads import in_thread
 from eldon.safety.roots import Roots
 from eldon.schedule.entries import Entry
-from eldon.store.schedule import Standing
 
 NOTIFIER_SECONDS = 60
 
 
-async def deliver(entry: Entry, standing: Standing, ended: RunEnded, workspace: Path, settings: Settings) -> RunEnded:
+async def deliver(entry: Entry, ended: RunEnded, run_id: str, workspace: Path, home: Home) -> RunEnded:
     """`ended`, or an error that still carries the answer if it could not be delivered."""
     problems = []
-    for wanted, send in ((entry.output, _append), (entry.notify, _notify)):
+    for wanted, send in (
+        (entry.output, partial(_append, entry, ended, workspace, home)),
+        (entry.notify, partial(_notify, entry, ended, run_id, home)),
+    ):
         try:
             if wanted:
-                await in_thread(send, entry, standing, ended, workspace, settings)
-        except (*EXPECTED, ValueError, subprocess.TimeoutExpired) as error:
+                await in_thread(send)
+        except Exception as error:  # Anything that escaped would have the outcome delivered again and again.
             problems.append(f"Not delivered: {explain(error)}")
     status = "error" if ended.status == "done" else ended.status
     return RunEnded(status, "\n".join([*problems, ended.answer])) if problems else ended
 
 
-def _append(entry: Entry, standing: Standing, ended: RunEnded, workspace: Path, settings: Settings) -> None:
+def _append(entry: Entry, ended: RunEnded, workspace: Path, home: Home) -> None:
     assert entry.output
-    roots = Roots(workspace.resolve(), settings.home)
+    roots = Roots(workspace.resolve(), home)
     named = roots.workspace / Path(entry.output).expanduser()
     # A run can make links wherever it can write, and this write passes no gate.
     if any(part.is_symlink() and not roots.unwritable(part.parent.resolve()) for part in (named, *named.parents)):
@@ -49,11 +52,11 @@ def _append(entry: Entry, standing: Standing, ended: RunEnded, workspace: Path, 
         )
 
 
-def _notify(entry: Entry, standing: Standing, ended: RunEnded, workspace: Path, settings: Settings) -> None:
+def _notify(entry: Entry, ended: RunEnded, run_id: str, home: Home) -> None:
     """The model's text goes only to standard input, and the folder is one that no run can write to."""
     assert entry.notify
     command = shlex.split(entry.notify) if isinstance(entry.notify, str) and sys.platform != "win32" else entry.notify
-    facts = {"ELDON_TASK": entry.name, "ELDON_STATUS": ended.status, "ELDON_RUN": standing.run_id or ""}
+    facts = {"ELDON_TASK": entry.name, "ELDON_STATUS": ended.status, "ELDON_RUN": run_id}
     # A pipe would keep us waiting for whatever the notifier leaves running.
     with tempfile.TemporaryFile() as said:
         code = subprocess.run(
@@ -61,7 +64,7 @@ def _notify(entry: Entry, standing: Standing, ended: RunEnded, workspace: Path, 
             input=f"{ended.answer}\n".encode(),
             stdout=said,
             stderr=said,
-            cwd=settings.home.root,
+            cwd=home.root,
             env=os.environ | facts,
             timeout=NOTIFIER_SECONDS,
         ).returncode

@@ -1,5 +1,6 @@
 """What scheduled_tasks.json holds."""
 
+import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -10,7 +11,7 @@ from msgspec import Meta, Struct
 
 from eldon.core.errors import EldonError
 from eldon.goals.handwritten import Handwritten
-from eldon.schedule.cron import due_times, zone_named
+from eldon.schedule.cron import due_times, next_due, zone_named
 
 MAX_TASKS = 5000
 MAX_NAME = 100
@@ -55,13 +56,13 @@ class Entry(Struct, frozen=True):
             return "name", f"A name is one line of 1 to {MAX_NAME} characters."
         if not self.prompt.strip():
             return "prompt", "The prompt is empty."
-        if self.workspace and not Path(self.workspace).expanduser().is_absolute():
+        if self.workspace and not os.path.isabs(os.path.expanduser(self.workspace)):
             return "workspace", f"The workspace {self.workspace} is not an absolute path."
         field = "tz"
         try:
-            zone_named(self.tz)
+            zone = zone_named(self.tz)
             field = "cron"
-            return None if next(self.due_after(now), None) else (field, f'"{self.cron}" is never due.')
+            return None if next_due(self.cron, zone, now) else (field, f'"{self.cron}" is never due.')
         except EldonError as error:
             return field, str(error)
 

@@ -47,7 +47,6 @@ class Firing:
     """The run that a task is owed. Whoever drives it holds the task's claim."""
 
     def __init__(self, runtime: Runtime, entry: Entry, *, background: bool = True, approve_all: bool = False) -> None:
-        self.run: Run | runner.Goal | None = None
         self._runtime, self._entry = runtime, entry
         self._background, self._approve_all = background, approve_all
         self._standings = Standings(runtime.database)
@@ -69,21 +68,24 @@ class Firing:
         entry, deadline = self._entry, asyncio.timeout(self._entry.max_minutes * 60)
         try:
             async with deadline:
-                if (ended := await self._prepare()) is None:
-                    assert self.run is not None
-                    begun(self.run)
-                    ended = await self.run.drive(heard, approver)
+                run = await self._prepare()
+                if isinstance(run, RunEnded):
+                    ended = run
+                else:
+                    begun(run)
+                    ended = await run.drive(heard, approver)
         except Exception as error:  # Whatever goes wrong, nobody is there to see it but in the record.
             late = f"It was stopped at its deadline (max_minutes is {entry.max_minutes:g})."
             ended = RunEnded("error", late if deadline.expired() else explain(error))
         if ended.status == "needs_approval" and self._asked:
             ended = replace(ended, answer=f"{ended.answer}\nTo allow it in advance, add to its allow: {self._asked}")
-        ended = await deliver(entry, self._standings.of(entry.name), ended, self._workspace, self._runtime.settings)
+        run_id = self._standings.of(entry.name).run_id or ""
+        ended = await deliver(entry, ended, run_id, self._workspace, self._runtime.settings.home)
         self._standings.close(entry.name, ended.status, ended.answer)
         return ended
 
-    async def _prepare(self) -> RunEnded | None:
-        """Make `run` ready, or say how it has ended already."""
+    async def _prepare(self) -> Run | runner.Goal | RunEnded:
+        """The run to drive, or how it has ended already."""
         runtime, standing = self._runtime, self._standings.of(self._entry.name)
         newest = runtime.journal.entries(run_id=standing.run_id, last=1) if standing.run_id else []
         if newest and isinstance(ended := newest[0].event, RunEnded) and ended.status != "cancelled":
@@ -91,11 +93,11 @@ class Firing:
         if standing.takes >= MAX_TAKES:
             raise EldonError(f"It was cut short {MAX_TAKES} times, and is not resumed again.")
         if newest:
-            self.run = await runner.resume(runtime, newest[0].run_id, approve_all=self._approve_all)
+            run = await runner.resume(runtime, newest[0].run_id, approve_all=self._approve_all)
         else:
-            self.run = await self._start()
-        self._standings.take(standing.name, self.run.id)
-        return None
+            run = await self._start()
+        self._standings.take(standing.name, run.id)
+        return run
 
     async def _start(self) -> Run | runner.Goal:
         runtime, entry = self._runtime, self._entry

@@ -23,18 +23,21 @@ class Timetable:
         self.problem: str | None = None
         """What is wrong with the file."""
         self._database = database
-        self._text: str | None = None
+        self._seen: tuple[str | None, str] | None = None
         self.refresh()
 
     def refresh(self) -> None:
+        text = None
         try:
-            if self._read() != self._text or self.problem:
-                with self._database.transaction():
-                    self._adopt(self._read())
+            # Another process may have adopted an edit that has since been taken back.
+            if (text := self._read(), self.standings.last_good()) == self._seen:
+                return
+            with self._database.transaction():
+                self._adopt(text := self._read())
         except (EldonError, OSError) as error:
-            if self._text != (good := self.standings.last_good()):
-                self._text, self.entries = good, read_entries(self.path, good, self.clock())[0]
+            self.entries = read_entries(self.path, self.standings.last_good(), self.clock())[0]
             self.problem = explain(error)
+        self._seen = text, self.standings.last_good()
 
     def find(self, name: str) -> Entry:
         if name not in self.entries:
@@ -75,5 +78,5 @@ class Timetable:
         entries, written = read_entries(self.path, text, self.clock())
         timings = {name: f"{entry.cron} {entry.tz}" if entry.enabled else None for name, entry in entries.items()}
         self.standings.adopt(text, timings, self.clock())
-        self._text, self.entries, self.problem = text, entries, None
+        self.entries, self.problem = entries, None
         return written

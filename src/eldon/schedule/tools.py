@@ -88,11 +88,10 @@ def _next(timetable: "Timetable", entry: "Entry") -> str:
     return f"next {next(entry.due_after(timetable.clock())).astimezone():%A %Y-%m-%d %H:%M}"
 
 
-_DAYS = "(mon|tues|wednes|thurs|fri|satur|sun|week)?day"
+_TIMES = r"(mon|tues|wednes|thurs|fri|satur|sun|week)day|morning|evening|night|(day|week|hour) at|\d+ (minutes|hours)"
 TOOLSET = Toolset(
     "schedule",
     "recurring tasks",
     [task_schedule, task_list, task_remove],
-    cues=rf"scheduled tasks?|schedule (a|an|this|it|that)|cron|every ({_DAYS}|morning|evening|night|hour|week|month"
-    r"|\d+ (minutes|hours))",
+    cues=rf"scheduled tasks?|schedule (an?|this|it|that)|cron|every ({_TIMES})",
 )

@@ -10,7 +10,7 @@ from eldon.store.journal import RUNNING
 class Standing(NamedTuple):
     name: str
     timing: str | None = None
-    """Its cron expression and zone. None while it is disabled or removed."""
+    """Its cron expression and zone. None while it is disabled."""
     since: float = 0
     """Due times up to this one are spent."""
     started: float | None = None
