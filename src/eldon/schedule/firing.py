@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from msgspec.structs import replace
 
 from eldon.agent import history
@@ -16,6 +16,7 @@ from eldon.core.errors import EldonError, explain
 from eldon.core.events import ApprovalAsked, Delta, Event, Listener, RunEnded
 from eldon.core.goal_events import GoalSet
 from eldon.core.home import Home
+from eldon.core.locks import is_held, lock_at
 from eldon.core.task import Rights, Task
 from eldon.goals import runner
 from eldon.schedule.delivery import deliver
@@ -29,7 +30,7 @@ MAX_TAKES = 5
 @contextmanager
 def claim(home: Home, name: str) -> Iterator[bool]:
     """Whether we have the right to run a task, which one holds at a time. The system frees it if we die."""
-    lock = FileLock(home.root / "locks" / hashlib.sha256(name.encode()).hexdigest()[:24], thread_local=False)
+    lock = lock_at(_claim_path(home, name))
     with suppress(Timeout):
         lock.acquire(blocking=False)
     try:
@@ -39,8 +40,11 @@ def claim(home: Home, name: str) -> Iterator[bool]:
 
 
 def is_claimed(home: Home, name: str) -> bool:
-    with claim(home, name) as is_ours:
-        return not is_ours
+    return is_held(_claim_path(home, name))
+
+
+def _claim_path(home: Home, name: str) -> Path:
+    return home.root / "locks" / hashlib.sha256(name.encode()).hexdigest()[:24]
 
 
 class Firing:
