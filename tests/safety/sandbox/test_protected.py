@@ -21,15 +21,6 @@ def plant(path, text="planted"):
 MONITORED = "[core]\n\trepositoryformatversion = 0\n\tfsmonitor = touch ran\n"
 
 
-async def paused(box, code, until):
-    """A call that has run `code`, and goes on when the file `until` appears."""
-    wait = f"import os, time\nopen('{until}.waiting', 'w')\nwhile not os.path.exists('{until}'): time.sleep(0.02)"
-    call = asyncio.ensure_future(box.python(f"{code}\n{wait}"))
-    while not (box.workspace / f"{until}.waiting").exists() and not call.done():
-        await asyncio.sleep(0.02)
-    return call
-
-
 async def test_existing_protected_files_and_history_cannot_be_changed(box):
     box.repository()
     box.repository("nested")
@@ -81,6 +72,7 @@ async def test_renaming_a_parent_does_not_replace_a_protected_file(box):
     code = f"""{PLANT}
 os.rename("app", "old-app"); plant("app/.vscode/tasks.json")
 os.rename("nested", "old-nested"); plant("nested/.git/config")
+os.chmod("app", 0o200)
 """
     answer = await box.python(code)
     assert "app/.vscode/tasks.json is protected, so it was put back" in answer
@@ -88,6 +80,7 @@ os.rename("nested", "old-nested"); plant("nested/.git/config")
     assert (box.workspace / "old-app/.vscode/tasks.json").read_text() == "mine"
     box.use("off")
     await box.python(code.replace("old-", "older-"))
+    (box.workspace / "app").chmod(0o755)
     assert tasks.read_text() == config.read_text() == "planted"
 
 
@@ -183,21 +176,14 @@ async def test_git_status_works_in_a_linked_worktree(box):
 @only("bubblewrap")
 async def test_what_the_user_changes_during_a_call_is_kept(box):
     box.repository()
-    call = await paused(box, "", until="go")
+    code = "import os, time\nopen('started', 'w')\nwhile not os.path.exists('go'): time.sleep(0.02)"
+    call = asyncio.ensure_future(box.python(code))
+    while not (box.workspace / "started").exists() and not call.done():
+        await asyncio.sleep(0.02)
     box.git("config", "alias.st", "status")
     box.put("go")
     assert await call == "[Finished, with no output]"
     assert box.git("config", "alias.st") == "status\n"
-
-
-@some_tier
-async def test_a_second_run_does_not_bring_back_what_the_first_planted(box):
-    first = await paused(box, f"{PLANT}plant('app/.envrc')", until="one")
-    second = await paused(box, "", until="two")
-    for name, call in (("one", first), ("two", second)):
-        box.put(name)
-        await call
-    assert os.listdir(box.workspace / "app") == [".envrc.blocked"]
 
 
 @only("landlock")

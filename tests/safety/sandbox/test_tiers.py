@@ -82,8 +82,8 @@ def test_the_seatbelt_profile_narrows_inwards_and_keeps_paths_out_of_its_text(tm
 )
 def test_both_tiers_hold_for_an_ordinary_user():
     chosen = (
-        "passes_its_self_test or private_temp or outside_the_roots or home_folder_as or existing_protected"
-        " or new_protected or approved_git or no_kind_of_socket or daemon_ends or virtualenv_comes_first"
+        "private_temp or outside_the_roots or home_folder_as or existing_protected or new_protected"
+        " or renaming_a_parent or no_kind_of_socket or daemon_ends"
     )
     here = Path(__file__).parent
     command = [sys.executable, here / "unprivileged.py", "-q", "-p", "no:cacheprovider", "-k", chosen, here]

@@ -1,7 +1,6 @@
 """From the roots and a tier to what each program of a call may do."""
 
 import os
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -34,14 +33,11 @@ class Confinement:
             if not root.is_relative_to(roots.workspace) and not roots.secret(root)
         ]
         self._secret = [str(path) for path in (*roots.own, *roots.keys)]
-        # The warden runs on this Python, unconfined.
-        self._program = [*map(str, roots.program), os.path.realpath(sys.base_prefix)]
+        self._program = [str(path) for path in roots.program]
         self._surveyor = Surveyor({*self._secret, *self._program})
-        self._surveys: list[Survey] | None = None
 
     def gaps(self) -> list[str]:
-        # The call that follows uses these surveys.
-        self._surveys = surveys = self._survey()
+        surveys = self._survey()
         gaps = [
             f"{folder} has over {MAX_FOLDERS:,} folders, too many to search for protected files"
             for folder, survey in zip((self._workspace, *self._others), surveys, strict=True)
@@ -50,14 +46,14 @@ class Confinement:
         if not self.tier.seals:
             held = {"ELDON's home": map(str, self._roots.own), "ELDON's code": self._program}
             held["keys"] = [*map(str, self._roots.keys), *surveys[0].keys]
-            if found := [what for what, paths in held.items() if any(inside(p, self._workspace) for p in _real(paths))]:
+            if found := [what for what, paths in held.items() if self._holds(paths)]:
                 gaps.append(f"the workspace holds {' and '.join(found)}, which only bubblewrap could protect there")
         return gaps
 
     def begin(self, temp: str, readable: Sequence[Path]) -> "ConfinedCall":
         for folder in self._roots.own:  # What doesn't exist can't be hidden.
             folder.mkdir(parents=True, exist_ok=True)
-        (survey, *others), self._surveys = self._surveys or self._survey(), None
+        survey, *others = self._survey()  # Again: since `gaps`, another run may have had its turn here.
         for name, content in self._git_files.items():
             Path(temp, ".config", "git").mkdir(parents=True, exist_ok=True)
             Path(temp, ".config", "git", name).write_bytes(content)
@@ -71,7 +67,7 @@ class Confinement:
     ) -> View:
         view = View(self._workspace, temp, network)
         view.allow(SYSTEM)
-        view.restrict(_real([str(Path.home())] if Path.home() != Path("/") else []), Access.NONE)
+        view.restrict(_real([str(Path.home())]), Access.NONE)  # It may lie in a system folder, such as /opt.
         wanted = [*self._programs.installed(), *named_paths(network=network), *git.main_repository(self._workspace)]
         view.allow([*self._others, *wanted])
         view.allow([self._workspace], Access.READ if self._roots.read_only(self._workspace) else Access.WRITE)
@@ -84,6 +80,9 @@ class Confinement:
 
     def is_git(self, stage: Stage) -> bool:
         return os.path.basename(stage.argv[0]) in git.PROGRAMS and self._programs.is_trusted(stage.argv[0])
+
+    def _holds(self, paths: Iterable[str]) -> bool:
+        return any(inside(path, self._workspace) for path in _real(paths))
 
     def _is_direct(self, path: str) -> bool:
         """Code can make a link in the workspace, and so would choose what is opened up."""

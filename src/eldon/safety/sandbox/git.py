@@ -46,7 +46,7 @@ def triggers(repository: str) -> Iterator[str]:
         yield f"{repository}/{name}"
     if re.search(r"(?m)^\s*(x|exec)\s", _text(todo := f"{repository}/rebase-merge/git-rebase-todo", "x ")):
         yield todo
-    for key, value in re.findall(r'(?im)^\s*(hookspath|path)\s*=\s*"?([^"\r\n]+)', _text(f"{repository}/config")):
+    for key, value in re.findall(r'(?im)^\s*(hookspath|path)\s*=\s*"?([^"\r\n\0]+)', _text(f"{repository}/config")):
         base = repository if key.lower() == "path" else os.path.dirname(repository)
         yield os.path.join(base, os.path.expanduser(value.strip()))
 

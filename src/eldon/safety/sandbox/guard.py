@@ -5,7 +5,7 @@ import stat
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import count, takewhile
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,20 +58,18 @@ class Guard:
         def is_exposed(path: str) -> bool:
             return not any(inside(path, folder) for folder in sealed)
 
+        # First, because it unlocks any folder that the program locked.
+        self.survey = self._surveyor.after(self._workspace, self.survey, self._began)
         notes: list[str] = []
-        for path, member in list(self._members.items()):
-            if not is_exposed(path) or _state(path, member.is_opaque) == member.state:
-                continue
-            if any(
-                _state(aside, member.is_opaque) == member.state for aside in takewhile(os.path.lexists, _asides(path))
-            ):
-                del self._members[path]  # Another run's code had planted it, and that run has set it aside.
-            else:
+        for path, member in self._members.items():
+            if is_exposed(path) and _state(path, member.is_opaque) != member.state:
                 notes += self._attempt(path, self._restore(path, member))
 
         recorded = {(os.path.basename(path), member) for path, member in self._members.items()}
-        while True:  # Setting a folder aside moves what is in it, so look again until all is quiet.
-            self.survey, found = self._surveyor.after(self._workspace, self.survey, self._began), []
+        while True:
+            if notes:  # Setting a folder aside moves what is in it, so look again until all is quiet.
+                self.survey = self._surveyor.after(self._workspace, self.survey, self._began)
+            found = []
             for path, is_opaque in self._walk(self.survey.repositories):
                 is_new = path not in self._members and is_exposed(path)
                 if is_new and (now := _member(path, is_opaque)) and (os.path.basename(path), now) not in recorded:
@@ -84,14 +82,15 @@ class Guard:
         """Each protected path in the workspace, with the links on the way to it and what they lead to."""
         seen: set[str] = set()
 
-        def members(path: str, is_opaque: bool) -> Iterator[tuple[str, bool]]:
-            for step in trail(path, self._workspace):
-                if step not in seen and step != self._workspace and inside(step, self._workspace):
-                    seen.add(step)
-                    yield step, is_opaque
-                    if not is_opaque and not os.path.islink(step):
-                        for name in _active_names(step):
-                            yield from members(f"{step}/{name}", False)
+        def members(top: str, is_opaque: bool) -> Iterator[tuple[str, bool]]:
+            waiting = [top]
+            while waiting:
+                for step in trail(waiting.pop(), self._workspace):
+                    if step not in seen and step != self._workspace and inside(step, self._workspace):
+                        seen.add(step)
+                        yield step, is_opaque
+                        if not is_opaque and not os.path.islink(step):
+                            waiting += [f"{step}/{name}" for name in _active_names(step)]
 
         for path in (*self._opaque, *self.survey.keys):
             yield from members(path, True)
@@ -174,15 +173,12 @@ def _active_names(folder: str) -> list[str]:
         return []
 
 
-def _asides(path: str) -> Iterator[str]:
-    folder, name = os.path.split(path)
-    # Cut short, so that the longest name still has room for its ending.
-    return (f"{folder}/{name[:50]}{f'.{number}' if number else ''}{BLOCKED}" for number in count())
-
-
 def _set_aside(path: str) -> str:
     """Rename rather than delete: it may be wanted, and it may be the user's own edit."""
-    aside = next(name for name in _asides(path) if not os.path.lexists(name))
+    folder, name = os.path.split(path)
+    # Cut short, so that the longest name still has room for its ending.
+    options = (f"{folder}/{name[:50]}{f'.{number}' if number else ''}{BLOCKED}" for number in count())
+    aside = next(option for option in options if not os.path.lexists(option))
     os.rename(_unlocked(path), aside)
     return aside
 
