@@ -247,4 +247,5 @@ async def test_row_31_a_model_that_cannot_make_its_call_is_no_blank_reply(serve)
     server = await serve([Reply(fault="malformed")] * 3)
     completion = await server.complete({"role": "system", "content": "Call tools with BEGIN_ARG."}, user("List."))
     assert "calls that can't be used" in completion.choices[0].message.content
+    assert completion.choices[0].message.reasoning_content.count("Trying again") == 2
     assert completion.eldon["status"] == "stuck"

@@ -5,7 +5,7 @@ from typing import Literal
 
 from eldon.agent.transcript import call_text
 from eldon.core import events as ev
-from eldon.core.messages import ANSWER_TOOL, Usage
+from eldon.core.messages import ANSWER_TOOL, Fault, Usage
 from eldon.core.text import one_line
 
 Field = Literal["content", "reasoning_content"]
@@ -49,6 +49,7 @@ class Narration:
         self.content, self.reasoning = _Text("content", emit), _Text("reasoning_content", emit)
         self.usage = Usage()
         self._holds_answer = holds_answer
+        self._fault: Fault | None = None
 
     def listen(self, event: ev.Event | ev.Delta) -> None:
         match event:
@@ -57,11 +58,13 @@ class Narration:
             case ev.ThoughtDelta(text):
                 self.reasoning.write(text)
             case ev.Replied(reply, usage):
-                self.usage += usage
+                self.usage, self._fault = self.usage + usage, reply.fault
                 self.content.end_paragraph()
                 self.reasoning.end_paragraph()
-                if reply.fault:
-                    self.reasoning.add_paragraph(f"The reply ended badly: {reply.fault.replace('_', ' ')}.")
+            case ev.Prompted() if self._fault:
+                self.reasoning.add_paragraph(
+                    f"Trying again: the reply was not usable ({self._fault.replace('_', ' ')})."
+                )
             case ev.CallStarted(call) if call.name != ANSWER_TOOL:
                 self.reasoning.end_paragraph()
                 self.reasoning.write(call_text(call))
