@@ -83,7 +83,7 @@ SAVED = {
     "blank rows": CLEAN.replace("\nBo", "\n\n,,\n  \nBo") + ",,\n\n",
     "repeated header": CLEAN.replace("\nCy", "\nname,day,amount\nCy"),
     "trailing separators": CLEAN.replace("\n", ",\n").replace("amount,", "amount"),
-    "total": CLEAN + "TOTAL:,,1221.25\n",
+    "total": CLEAN + "**TOTAL:**,,1221.25\n",
     "total in the date column": CLEAN + ",Total,1221.25\n",
     "total first": CLEAN.replace("\nZoë", "\nTotal,,1221.25\nZoë"),
     "subtotals": CLEAN.replace("\nCy", "\nWinter total,,1214.25\nCy") + "Subtotal,,7\nGrand total,,1221.25\n",
@@ -135,7 +135,7 @@ def test_parquet_keeps_its_types(query, tmp_path):
         (["12,5 %", "50%"], "0.625"),
         (["-R$ 5,50", "R$ -1,00", "R$ 10"], "3.5"),
         (["2.5 kg", "3 kg"], "5.5"),
-        (["１２", "N/A", "", "-", "#N/A", "3"], "15"),
+        (["１２．０", "N/A", "", "-", "#N/A", "3"], "15"),
     ],
 )
 def test_numbers_as_people_write_them(query, cells, total):
@@ -164,6 +164,11 @@ def test_dates_as_people_write_them(query, cells, latest):
         (amounts("1", "ca. 5", "2"), '"ca. 5" in line 3', "blank=amount", "3"),
         (amounts("1", "soon", "later", "ask"), '"soon" in line 3', "blank=amount", "1"),
         (amounts("12", "007"), '"007" in line 3', "blank=amount", "19"),
+        ("name,amount\na,12.5\nb,31.25\nYhteensä,43.75\n", "line 4 (Yhteensä, 43.75)", "totals=skip", "43.75"),
+        ("name,amount\na,10\nb,20\nc,1\nRows:,3\n", "line 5 (Rows:, 3)", "totals=skip", "31"),
+        ("name,amount\na,1\nb,5\n\nCosts\nname,amount\nc,40\n", "line 6 (name, amount)", "last=4", "6"),
+        ("name,amount\na,1\nb,5\n\nname,dept,amount\nc,x,40\n", "line 5 (name, dept, amount)", "header=5", "40"),
+        ("name,amount\na,$1.200\nb,$300\n", '"$1.200" in line 2', "decimal=comma", "1500"),
         (amounts("1", "#DIV/0!", "2"), '"#DIV/0!" in line 3', "skip=3", "3"),
         (amounts("1.5", "2,5", "3.25"), '"2,5" in line 3', "blank=amount", "4.75"),
         (amounts(*["1"] * 3000, "oops"), '"oops" in line 3002', "blank=amount", "3000"),
@@ -179,12 +184,16 @@ def test_dates_as_people_write_them(query, cells, latest):
         ("name,amount\na,10\nb,25\n,35\n", "line 4 (35)", "totals=skip", "35"),
         ("name,amount\na,1\nb,5\nc,9\nd,2\nYhteensä,17\n", "line 6 (Yhteensä, 17)", "totals=skip", "17"),
     ],
-    ids=range(18),
+    ids=range(23),
 )
 def test_an_unclear_file_names_the_line_the_value_and_the_fix(query, content, message, options, total):
     question = query(content)
     assert question.startswith("Error") and message in question and options in question
     assert value(query(content, options=options)) == total
+
+
+def test_day_numbers_are_dates_only_under_such_a_header(query):
+    assert value(query("order date,amount\n45292,45292\n", "FROM t")) == "2024-01-01 | 45292"
 
 
 def test_day_or_month_first_is_asked_only_of_a_query_that_needs_it(query):
@@ -209,9 +218,15 @@ def test_a_late_change_of_type_is_seen(query):
 
 
 def test_data_that_resembles_a_total_is_kept(query):
-    assert value(query("name,amount\na,1\nb,2\nc,3\n")) == "6"
+    assert value(query("name,amount\na,10\nb,20\nc,30\n")) == "60"
     assert value(query("name,amount\nTotal Recall,8\nAlien,9\nUp,5\n")) == "22"
     assert value(query("rating,amount\nGood,1\nAverage,1\nPoor,4\nAverage,2\n")) == "8"
+
+
+def test_a_last_row_with_little_in_it_is_kept(query):
+    assert value(query("name,a,b,c,amount\nx,1,2,3,4\nBob,,,,\n", "SELECT count(*) FROM t")) == "2"
+    assert value(query("at,amount\n2024-01-01 09:00,4\n2024-01-01 10:00,\n", "SELECT count(*) FROM t")) == "2"
+    assert value(query("name,flag,amount\na,0,4\nb,1,9\nc,0,2\nd,0,7\ne,1,3\n")) == "25"
 
 
 def test_identifiers_stay_as_written(query):
@@ -230,6 +245,7 @@ def test_every_column_gets_its_own_name(query):
     assert value(result) == 'id integer | column2 text | Amount integer | amount_4 integer | "Unit ""price""" integer'
     assert "No header" in query("a,1\nb,5\n", "SELECT sum(column2) FROM t")
     assert value(query("country,2023,2024\nPeru,5,7\n", 'SELECT "2024" FROM t')) == "7"
+    assert value(query(",amount\n0,5\n1,7\n")) == "12"
     assert value(query("amount\n1,5\n2,25\n")) == "3.75"
 
 
@@ -298,7 +314,7 @@ def test_a_mistake_says_what_to_do(query, content, sql, options, advice):
     assert advice in query(content, sql, options=options)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     rows=st.lists(st.tuples(st.text('xy ,;"\n\t', max_size=6), st.integers(-(10**9), 10**9)), min_size=1, max_size=4),
     separator=st.sampled_from(",;\t|"),

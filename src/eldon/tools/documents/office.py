@@ -23,8 +23,8 @@ def word_blocks(data: bytes) -> Iterator[Block]:
         for line in _lines(body):
             level = levels.get(_value(line, "pPr/pStyle"), 0)
             pieces = _text(line, new_page="\f").split("\f")
-            if line.tag == "tr":  # Each cell of a row records the same break.
-                pieces = ["", _text(line)] if len(pieces) > 1 else pieces
+            if line.tag == "tr" and len(pieces) > 1:  # Each cell of a row records the same break.
+                pieces = ["", _text(line)]
             for number, piece in enumerate(pieces):
                 page += number > 0
                 yield Block(piece, f"p. {page}" if page else "", level)
@@ -70,11 +70,8 @@ def _text(element: Element, new_page: str = "") -> str:
     if element.tag == "t":
         return element.text or ""
     if element.tag == "tr":
-        return " | ".join(
-            _text(cell, new_page).strip(" ")
-            for cell in element.iterfind("*")
-            if not cell.tag.endswith(("Pr", "PrEx", "Lst"))
-        )
+        cells = (cell for cell in element if cell.tag in ("tc", "sdt"))
+        return " | ".join(_text(cell, new_page).strip(" ") for cell in cells)
     if element.tag == _NEW_PAGE:
         return new_page
     inner = "".join(_text(child, new_page) for child in element if child.tag not in _UNSEEN)

@@ -6,6 +6,7 @@ stopped then; a process can.
 
 import asyncio
 import faulthandler
+import gc
 import json
 import os
 import pkgutil
@@ -25,6 +26,8 @@ T = TypeVar("T")
 MAX_MEMORY = 2 << 30
 MAX_SECONDS = 60
 _LOOK_EVERY = 0.05
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+"""A big file makes millions, none of them garbage."""
 # -P keeps the workspace, where the model can write a duckdb.py, off the import path.
 _COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import serve; serve()")
 
@@ -87,6 +90,7 @@ def serve() -> None:
     # Libraries print to standard output, so the replies get a copy of it that is theirs alone.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     print(os.getpid(), file=replies, flush=True)
     for request in sys.stdin:
         function, *arguments = json.loads(request)

@@ -1,8 +1,8 @@
 """A table's rows of data, in DuckDB: what is left of the file without its titles, header and footnotes."""
 
 import re
+import sys
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +11,13 @@ from duckdb import DuckDBPyConnection, InvalidInputException
 from eldon.core.errors import ToolError
 from eldon.core.text import one_line
 from eldon.tools.documents.tables.grid import CELL, NEWLINE, Grid
-from eldon.tools.documents.tables.header import Row, column_names, find_header
-from eldon.tools.documents.tables.numbers import looks_numeric
+from eldon.tools.documents.tables.layout import Row, column_names, earlier_header, find_header, first_footnote
 from eldon.tools.documents.tables.options import Options
 
 MAX_COLUMNS = 2000
 MAX_LINE = 8 << 20
 _SAMPLE_ROWS = 100
 _WIDTH = f"(strlen(record) - strlen(replace(record, '{CELL}', '')) + 1)"
-_FOOTNOTE = re.compile(r"[*†#(\[`©]|(?:sources?|notes?|quelle|end of)\b|.*:|(?:\S+ ){3}", re.IGNORECASE)
 
 
 class Body:
@@ -31,9 +29,11 @@ class Body:
         self._load(grid, staging)
         if not (top := self.rows(limit=_SAMPLE_ROWS)):
             raise ToolError("The file is empty.")
-        header = top[0] if grid.first == 0 else self._header(top)
+        has_keys = grid.first == 0
+        header = top[0] if has_keys else self._header(top)
         self._drop_header(header, top)
-        self._drop_footnotes(header or top[0])
+        if not has_keys:
+            self._drop_footnotes(header or top[0])
         self.sample = self.rows(limit=_SAMPLE_ROWS)
         self.columns = self._columns(header, top)
         """The position of each column, by its name."""
@@ -45,9 +45,9 @@ class Body:
         found = self.fetch(f"SELECT line, record FROM lines WHERE {where} {order} LIMIT {limit}", *parameters)
         return [Row(line, record.split(CELL)) for line, record in found]
 
-    def last_rows(self, limit: int) -> list[Row]:
+    def last_rows(self, limit: int, before: int = sys.maxsize) -> list[Row]:
         """The very last comes first."""
-        return self.rows(limit=limit, order="ORDER BY line DESC")
+        return self.rows("line < ?", before, limit=limit, order="ORDER BY line DESC")
 
     def at(self, line: int) -> str:
         return f"{self.unit} {line}"
@@ -65,6 +65,7 @@ class Body:
 
     def _load(self, grid: Grid, staging: Path) -> None:
         staging.write_bytes(grid.text.replace("\x01", "").encode(errors="replace") + b"\n")
+        # Trimming every cell is slow, and most files have no space at either end of any.
         is_padded = re.search(f" (?:(?<![^{CELL}\n] )|(?![^{CELL}\n]))", grid.text)
         record = f"regexp_replace(trim(record), ' *{CELL} *', '{CELL}', 'g')" if is_padded else "record"
         try:
@@ -98,19 +99,25 @@ class Body:
             return
         if header != top[0]:
             self.notes.append(f"The header is {self.at(header.line)}; what is above it was left out.")
-        # Joined files and printed reports repeat their header.
-        self.drop("line < $1 OR record = (SELECT record FROM lines WHERE line = $1)", header.line)
+        if not self.options.header and (earlier := earlier_header(header, top)):
+            raise self._two_tables(earlier, header)
+        self.drop("line <= ?", header.line)
+        if len(header.filled) > 1 and (repeats := self.rows("record = ?", CELL.join(header.cells), limit=1)):
+            # Joined files repeat their header. With a title of its own above it, though, it starts another table.
+            if any(len(row.filled) == 1 for row in self.last_rows(1, before=repeats[0].line)):
+                raise self._two_tables(header, repeats[0])
+            self.drop("record = ?", CELL.join(header.cells))
+
+    def _two_tables(self, first: Row, second: Row) -> ToolError:
+        [title] = self.last_rows(1, before=second.line)
+        last = title.line - (len(title.filled) == 1)
+        return ToolError(
+            f"There are two tables, headed by {self.quoted(first)} and {self.quoted(second)}. "
+            f'Pass options "last={last}" for the first, or "header={second.line}" for the second.'
+        )
 
     def _drop_footnotes(self, header: Row) -> None:
-        tail, footnote = self.last_rows(_SAMPLE_ROWS), None
-        for row, before in pairwise(tail):
-            if any(map(looks_numeric, row.cells)) or len(row.filled) * 2 > len(header.filled):
-                break
-            is_apart, is_wide = row.line > before.line + 1, len(header.filled) > 4
-            is_lone = len(row.filled) == 1
-            if is_apart + is_wide + is_lone > 1 or (is_lone and _FOOTNOTE.match(row.cells[min(row.filled)])):
-                footnote = row
-        if footnote and not self.options.last:
+        if (footnote := first_footnote(header, self.last_rows(_SAMPLE_ROWS))) and not self.options.last:
             self.drop("line >= ?", footnote.line)
             self.notes.append(f"Left out the footnotes, from {self.quoted(footnote)}.")
 
@@ -139,9 +146,10 @@ class Body:
         """A separator too many or too few moves values into the wrong columns. `widths` has the commonest first."""
         expected = len(header.cells) if header else widths[0][0]
         # Some programs end every line but the header with a separator.
-        is_trailing = len(widths) == 1 and not self.rows(f"{self.cell(expected)} <> ''", limit=1)
-        allowed = expected + is_trailing
-        if too_long := [line for width, line in widths if width > allowed]:
+        is_one_over = [width for width, _ in widths] == [expected + 1]
+        if is_one_over and not self.rows(f"{self.cell(expected)} <> ''", limit=1):
+            return
+        if too_long := [line for width, line in widths if width > expected]:
             [row] = self.rows("line = ?", min(too_long), limit=1)
             raise ToolError(
                 f"The table has {expected} columns, but {self.quoted(row)} has {len(row.cells)} cells. A value with "

@@ -1,5 +1,7 @@
 """Dates as people write them: 2024-01-31, 31/01/2024, 31.1.24, Jan 31, 2024, with or without a time."""
 
+import re
+
 from eldon.tools.documents.tables.column import Column, Unclear, matches
 
 _YEAR_FIRST = r"\d{4}[-/]\d\d?[-/]\d\d?"
@@ -7,6 +9,8 @@ _NUMERIC = r"\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\
 _NAMED = r"\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(?:\d\d)?|[A-Za-z]{3,9} \d\d?,? \d{4}|\d{4}(?:\.\d\d?\.\d\d?|年\d\d?月\d\d?日)"
 _DATE = rf"(?:{_YEAR_FIRST}|{_NUMERIC}|{_NAMED})(?:[ T]\d\d?:\d\d.*)?"
 _ISO_TIME = r"(?:[ T][\d:.]+ ?(?:Z|UTC|[-+][\d:]+)?)?"
+_SERIAL = r"[2-5]\d{4}"
+_DATE_HEADER = re.compile(r"(?:^|[ _])(?:date|datum|fecha)$", re.IGNORECASE)
 _WITH_OFFSET = r".*:\d\d(?:\.\d+)? ?[-+]\d\d(?::?\d\d)?"
 
 # Two-digit years come first, since %Y would read 24 as the year 24.
@@ -51,6 +55,14 @@ def as_date(column: Column) -> str | None:
         return value
     column.body.notes.append(f'"{column.name}" is in UTC.')
     return f"if({matches(_WITH_OFFSET)}, TRY_CAST(cell AS TIMESTAMPTZ)::TIMESTAMP, {value})"
+
+
+def as_serial_date(column: Column) -> str | None:
+    """A spreadsheet counts days from 1899, and the bare count is what it exports from a cell that lost its format."""
+    if not _DATE_HEADER.search(column.name) or not column.first("true") or column.first(f"NOT {matches(_SERIAL)}"):
+        return None
+    column.body.notes.append(f'"{column.name}" is read as a spreadsheet\'s day numbers: 45292 is 2024-01-01.')
+    return "DATE '1899-12-30' + TRY_CAST(cell AS INTEGER)"
 
 
 def _parsed(column: Column, dates: list[str]) -> str:

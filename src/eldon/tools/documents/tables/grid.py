@@ -1,9 +1,9 @@
 """What every kind of table file is first read into: lines of cells, all text."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from string import ascii_letters, digits
 
 CELL = "\x1f"
 """Stands between the cells of a line."""
@@ -33,11 +33,9 @@ MISSING = (
 )
 """What people write, in lower case, where they have no number or date."""
 
-_PLAIN = {0xA0: " ", 0x2009: " ", 0x202F: " ", 0x2212: "-", 0xFEFF: "", 0x200B: ""}
-_PLAIN |= {
-    code: chr(code - 0xFEE0) for code in (*range(0xFF10, 0xFF1A), *range(0xFF21, 0xFF3B), *range(0xFF41, 0xFF5B))
-}
-_LOOKALIKE = re.compile(f"[{''.join(map(chr, _PLAIN))}]")
+_ASCII = bytes(range(0x80))
+_LOOKALIKES = {"\xa0": " ", "\u2009": " ", "\u202f": " ", "\u2212": "-", "\ufeff": "", "\u200b": ""}
+_LOOKALIKES |= {chr(ord(narrow) + 0xFEE0): narrow for narrow in f"{ascii_letters}{digits}.-%"}  # Full width.
 
 
 @dataclass(frozen=True)
@@ -53,11 +51,14 @@ class Grid:
 
 
 def joined(rows: Iterable[Sequence[str]]) -> str:
-    return plain("\n".join(CELL.join(row).replace("\r", "").replace("\n", NEWLINE) for row in rows))
+    return plain("\n".join(CELL.join(row).replace("\n", NEWLINE) for row in rows).replace("\r", ""))
 
 
 def plain(text: str) -> str:
     """`text` with one spelling for characters that look the same."""
     if text.isascii():
         return text
-    return _LOOKALIKE.sub(lambda found: _PLAIN[ord(found[0])], unicodedata.normalize("NFC", text))
+    # Far quicker, on megabytes, than str.translate or a pattern.
+    for odd in _LOOKALIKES.keys() & text.encode(errors="ignore").translate(None, _ASCII).decode():
+        text = text.replace(odd, _LOOKALIKES[odd])
+    return unicodedata.normalize("NFC", text)

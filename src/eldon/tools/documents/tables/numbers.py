@@ -74,7 +74,9 @@ def as_number(column: Column) -> str | None:
 def why_text(column: Column) -> str:
     """For a query that has taken a column of text for numbers."""
     cell = column.first(f"NOT {matches(_PATTERNS['.'])} OR {matches(_IDENTIFIER)}")
-    return f'{column.holds(cell)}. To read what numbers it has, pass options "blank={column.name}".' if cell else ""
+    if cell is None:
+        return "" if column.first("true") else f'"{column.name}" has no values.'
+    return f'{column.holds(cell)}. To read what numbers it has, pass options "blank={column.name}".'
 
 
 def _marks_shown(cells: Iterable[str]) -> set[str]:
@@ -92,8 +94,8 @@ def _presumed_mark(column: Column, example: str) -> str:
     elsewhere = _marks_shown(cell for row in body.sample for cell in row.cells if body.separator)
     if len(elsewhere) == 1:
         return elsewhere.pop()
-    is_standard_csv = body.separator == "," and "." in example
-    return "." if not elsewhere and (is_standard_csv or example.lstrip("-(")[0] in "$£") else ""
+    is_standard_csv = body.separator == "," and re.fullmatch(r"-?\d+\.\d+", example)
+    return "." if not elsewhere and (is_standard_csv or re.match(r"[-(]?[$£]\d+,", example)) else ""
 
 
 def _value(column: Column, mark: str, fits: str) -> str:

@@ -10,6 +10,7 @@ from eldon.core.errors import ToolError
 from eldon.core.text import estimate_tokens, head, one_line
 from eldon.tools.documents.document import contents
 from eldon.tools.documents.tables.body import Body
+from eldon.tools.documents.tables.grid import plain
 from eldon.tools.documents.tables.options import Options
 from eldon.tools.documents.tables.showing import described, rows_of
 from eldon.tools.documents.tables.sources import read_grid
@@ -30,8 +31,8 @@ _ALL_COLUMNS = re.compile(r'"error":true|"STAR"|"POSITIONAL_REFERENCE"|"column_n
 
 
 def answer(path: str, sql: str, sheet: str, options: str, scratch: str, budget: str) -> str:
-    file, staging, sql = Path(path), Path(scratch, "table"), sql.strip()
-    settled, data = Options.parse(options), contents(file)
+    file, staging, sql = Path(path), Path(scratch, "table"), plain(sql).strip()
+    settled, data = Options.parse(plain(options)), contents(file)
     columns: list[str] = []
     why_text: list[str] = []
     with duckdb.connect(config=_CONFIG) as database:

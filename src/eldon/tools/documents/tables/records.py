@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -16,37 +18,41 @@ from eldon.tools.documents.workbook import spelled_number
 _SPACE = re.compile(r"\s*")
 
 
-def json_lists(data: bytes) -> dict[str, list[Any]]:
+def json_lists(data: bytes, *, is_lines: bool) -> dict[str, list[Any]]:
     """The lists of records in the file, by the keys that lead to them."""
     values = _values(plain_text(data))
-    if len(values) != 1:
+    if len(values) != 1 or (is_lines and isinstance(values[0], dict)):
         return {"": values}
     return dict(_lists_in(values[0], "")) or {"": values}
 
 
-def records_grid(records: list[Any]) -> Grid:
+def records_grid(records: list[Any], path: str) -> Grid:
+    notes = [f'The rows are those under "{path}".'] if path else []
     if all(isinstance(record, list) for record in records):
-        return Grid(joined([_spelled(value) for value in record] for record in records), "record")
-    rows = [_flat(record if isinstance(record, dict) else {"value": record}) for record in records]
+        return Grid(joined([_spelled(value) for value in record] for record in records), "record", notes=notes)
+    rows = [_flat(record) if isinstance(record, dict) else {"value": record} for record in records]
     # SQL doesn't tell "Amount" from "amount", and neither do the people who write them.
     spellings: dict[str, list[str]] = {}
-    for key in {key: None for row in rows for key in row}:
+    for key in dict.fromkeys(chain.from_iterable(rows)):
         spellings.setdefault(key.strip().casefold(), []).append(key)
     columns = []
-    for key, *others in spellings.values():
-        if others and any(sum(name in row for name in (key, *others)) > 1 for row in rows):
-            columns += [[name, *(_spelled(row.get(name)) for row in rows)] for name in (key, *others)]
-            continue
-        for other in others:
-            for row in rows:
-                if other in row:
-                    row[key] = row[other]
-        columns.append([key, *(_spelled(row.get(key)) for row in rows)])
-    return Grid(joined(zip(*columns, strict=True)), "record", first=0)
+    for keys in spellings.values():
+        if len(keys) > 1 and all(len(row.keys() & keys) <= 1 for row in rows):
+            columns.append(_column(keys[0], [next((row[key] for key in keys if key in row), None) for row in rows]))
+        else:
+            columns += [_column(key, [row.get(key) for row in rows]) for key in keys]
+    return Grid(joined(zip(*columns, strict=True)), "record", first=0, notes=notes)
+
+
+def _column(name: str, values: list[Any]) -> list[str]:
+    return [name, *(values if set(map(type, values)) == {str} else map(_spelled, values))]
 
 
 def _values(text: str) -> list[Any]:
     """The JSON values that follow one another in `text`."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        return msgspec.json.Decoder().decode_lines(text)
+    # Slower, but it takes NaN, and knows the line of a fault.
     decoder, values, position = json.JSONDecoder(), [], 0
     try:
         while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
@@ -83,8 +89,8 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _spelled(value: Any) -> str:
-    if isinstance(value, str):
-        return value
+    if type(value) in (str, int):
+        return str(value)
     if isinstance(value, float):
         return spelled_number(value)
     return "" if value is None else msgspec.json.encode(value).decode()

@@ -18,9 +18,9 @@ def read_grid(file: Path, data: bytes, sheet: str, options: Options, *, glance: 
     """At a `glance` the first of several sheets will do. A query must name the one that it means."""
     suffix = file.suffix.lower()
     if suffix in (".json", ".jsonl", ".ndjson"):
-        lists = json_lists(data)
+        lists = json_lists(data, is_lines=suffix != ".json")
         names = [_named(sheet, lists)] if sheet and len(lists) > 1 else list(lists)
-        return _one_of(names, (records_grid(lists[name]) for name in names), glance)
+        return _one_of(names, (records_grid(lists[name], name) for name in names), glance)
     if format_of(file) in ("pdf", "word", "slides", "html", "unsupported"):
         raise ToolError("The file is a document, not a table. Use doc_search.")
     # Many programs export text under the name of a workbook.

@@ -13,17 +13,18 @@ from eldon.core.errors import ToolError
 from eldon.core.text import count
 from eldon.tools.documents.tables.body import Body
 from eldon.tools.documents.tables.grid import CELL
-from eldon.tools.documents.tables.header import Row
+from eldon.tools.documents.tables.layout import Row
 from eldon.tools.documents.tables.numbers import looks_numeric, rough_values
 
 MAX_LABELLED = 20_000
 MAX_ROWS_FOR_UNLABELLED = 100_000
 
 _TOTAL = (
-    "(?:grand |sub-? ?|sous-)?(?:totals?|totale|totaal|totalt|totaux)|sum|suma|somme|soma|(?:gesamt|zwischen)?summe"
-    "|gesamt|insgesamt|razem|celkem|итого|всего|合計|合计|总计|總計|小計|小计|총계|합계"
+    "(?:grand |sub-? ?|sous-)?(?:totals?|totale|totaal|totalt|totaux)|sum|suma|somme|soma|[a-z]*summe"
+    "|gesamt(?:betrag|ergebnis)?|insgesamt|razem|celkem|итого|всего|合計|合计|总计|總計|小計|小计|총계|합계"
 )
-_LABEL = rf"(?:{_TOTAL})(?:[ :][^{CELL}]*)?|[^{CELL}]* (?:{_TOTAL}):?|(?:average|avg|mean|count|closing balance):?"
+_OTHER_SUMMARY = "average|avg|mean|count|rows|records|closing balance"
+_LABEL = rf"[-*= ]*(?:{_TOTAL})(?:[ :*][^{CELL}]*)?|[^{CELL}]* (?:{_TOTAL}):?|(?:{_OTHER_SUMMARY}):?"
 _HAS_LABEL = f"regexp_matches(record, '(?i)(?:^|{CELL})(?:{_LABEL})(?:{CELL}|$)')"
 _ROUNDING = 0.001
 _TERMS_THAT_RULE_OUT_CHANCE = 4
@@ -39,7 +40,7 @@ class _Suspect(NamedTuple):
     @property
     def says_total(self) -> bool:
         """As "Total" does, and "Total Recall" doesn't."""
-        return re.fullmatch(f"(?:{_TOTAL}) ?:?", self.label, re.IGNORECASE) is not None
+        return re.fullmatch(_TOTAL, self.label.strip("-*=: "), re.IGNORECASE) is not None
 
 
 class _Sum(NamedTuple):
@@ -104,15 +105,14 @@ def _totals(body: Body, suspects: Sequence[_Suspect]) -> Iterator[Row]:
     for suspect in suspects:
         cells, stretch = own[suspect.row.line], stretches.get(suspect.row.line, nothing)
         section, above = section.plus(stretch), above.plus(stretch)
-        numbers = {position for (position, _), cell in zip(readings, cells.values, strict=True) if cell}
-        # By the column that agrees, how many rows it is the sum of.
+        columns = {position for (position, _), cell in zip(readings, cells.values, strict=True) if cell}
         agreeing = {
             position: total.terms
-            for total in (section, above, whole)
+            for total in ((section, above, whole) if suspect.label else (section, above))
             for (position, _), cell, value in zip(readings, cells.values, total.values, strict=True)
             if cell and math.isclose(cell, value, rel_tol=_ROUNDING if suspect.label else 1e-12)
         }
-        if _is_total(body, suspect, max(agreeing.values(), default=0), all_agree=numbers == set(agreeing)):
+        if _is_total(body, suspect, agreeing, all_agree=columns == set(agreeing)):
             yield suspect.row
             section = nothing
         else:
@@ -133,10 +133,14 @@ def _sums(body: Body, lines: Sequence[int], values: Sequence[str]) -> tuple[dict
     return own, {line: _Sum(terms, totals) for line, is_own, terms, *totals in found if not is_own}
 
 
-def _is_total(body: Body, suspect: _Suspect, terms: int, *, all_agree: bool) -> bool:
-    """`terms` is how many rows one of its cells is the sum of, or 0."""
+def _is_total(body: Body, suspect: _Suspect, agreeing: dict[int, int], *, all_agree: bool) -> bool:
+    """`agreeing` has the position of each cell that is a sum, and of how many rows."""
+    terms = max(agreeing.values(), default=0)
     if not suspect.label:
-        is_doubtful = terms >= (2 if suspect.is_sparse else _TERMS_THAT_RULE_OUT_CHANCE)
+        # 10, 20, 30 is chance. 12.5, 31.25, 43.75 is hardly that.
+        is_intricate = any(len(re.sub(r"\D", "", suspect.row.cells[at]).strip("0")) > 2 for at in agreeing)
+        is_long = all_agree and terms >= _TERMS_THAT_RULE_OUT_CHANCE
+        is_doubtful = is_long or (terms > 1 and (suspect.is_sparse or is_intricate))
     elif terms and (suspect.is_sparse or all_agree) and (suspect.says_total or terms > 1):
         return True
     else:

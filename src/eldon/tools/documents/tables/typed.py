@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from eldon.tools.documents.tables.body import Body
 from eldon.tools.documents.tables.column import Column, Unclear
-from eldon.tools.documents.tables.dates import as_date
+from eldon.tools.documents.tables.dates import as_date, as_serial_date
 from eldon.tools.documents.tables.grid import NEWLINE
 from eldon.tools.documents.tables.numbers import as_number, why_text
 from eldon.tools.documents.tables.options import lists
@@ -45,7 +45,7 @@ def quoted(name: str) -> str:
 def _value(column: Column) -> str:
     if lists(column.body.options.text, column.name):
         return _TEXT
-    if value := as_number(column) or as_date(column):
+    if value := as_serial_date(column) or as_number(column) or as_date(column):
         column.note_missing()
         return value
     # As in a spreadsheet, "North" and "north" are the same.

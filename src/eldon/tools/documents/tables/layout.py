@@ -1,13 +1,16 @@
-"""Finding the header among a table's first lines, below any titles and export details."""
+"""Telling a table's header and footnotes from its data, by its first and last lines."""
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from eldon.tools.documents.tables.grid import MISSING, NEWLINE
 from eldon.tools.documents.tables.numbers import looks_numeric
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_DATE_OR_TIME = re.compile(r"\d[\d\WTZ]*")
+_FOOTNOTE = re.compile(r"[*†#(\[`©]|(?:sources?|notes?|quelle|end of)\b|.*:|(?:\S+ ){3}", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -17,6 +20,10 @@ class Row(NamedTuple):
     @property
     def filled(self) -> set[int]:
         return {index for index, cell in enumerate(self.cells) if cell.lower() not in MISSING}
+
+    @property
+    def is_words(self) -> bool:
+        return not any(cell[:1].isdigit() for cell in self.cells)
 
     @property
     def numbers(self) -> set[int]:
@@ -31,19 +38,47 @@ def find_header(rows: Sequence[Row]) -> Row | None:
     data = (row for row in wide if row.numbers and len(row.filled) >= min(3, widest) and row.cells[0][-1:] != ":")
     if (first_data := next(data, None)) is None:
         return wide[0]
-    above = [row for row in wide if row.line < first_data.line]
+    # The first column often has no name.
+    above = [row for row in rows if row.line < first_data.line and len(row.filled | {0}) * 2 > widest]
     if not above:
         following = next((row for row in wide if row.line > first_data.line), first_data)
         return first_data if following.numbers & (first_data.filled - first_data.numbers) else None
 
-    def likelihood(row: Row) -> tuple[int, bool, int]:
+    def likelihood(row: Row) -> tuple[int, ...]:
         blank_lines_above = row.line - rows.index(row)
-        return len(row.filled), not any(cell[:1].isdigit() for cell in row.cells), blank_lines_above
+        return len(row.filled | {0}), row.is_words, len(row.filled), blank_lines_above
 
     header = max(above, key=likelihood)
     below = rows[rows.index(header) + 1]
     # Group names above column names: only the lower row names every column of a group.
-    return below if below.line < first_data.line and below.filled - header.filled - {0} else header
+    is_names = below.line < first_data.line and (below.is_words or 0 not in below.filled)
+    return below if is_names and below.filled - header.filled - {0} else header
+
+
+def earlier_header(header: Row, rows: Sequence[Row]) -> Row | None:
+    """That of a narrower table above `header`, which a query could as well be about."""
+    names = {header.cells[index].casefold() for index in header.filled}
+    for row, below in pairwise(row for row in rows if row.line < header.line):
+        if len(row.filled) > 1 and row.is_words and below.numbers and names & set(map(str.casefold, row.cells)):
+            return row
+    return None
+
+
+def first_footnote(header: Row, tail: Sequence[Row]) -> Row | None:
+    """`tail` is the last rows, from the bottom up. A row with a name and nothing else may still be data."""
+    footnote = None
+    for row, before in pairwise(tail):
+        has_values = any(looks_numeric(cell) or _DATE_OR_TIME.fullmatch(cell) for cell in row.cells)
+        if has_values or len(row.filled) * 2 > len(header.filled):
+            break
+        is_apart, is_wide = row.line > before.line + 1, len(header.filled) > 4
+        if len(row.filled) == 1:
+            is_footnote = is_apart or (is_wide and footnote) or _FOOTNOTE.match(row.cells[min(row.filled)])
+        else:
+            is_footnote = is_apart and is_wide
+        if is_footnote:
+            footnote = row
+    return footnote
 
 
 def column_names(header: Row | None, rows: Sequence[Row], width: int) -> list[str]:
