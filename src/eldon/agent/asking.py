@@ -47,9 +47,12 @@ def request_for(state: RunState, toolbox: Toolbox) -> Request:
     if sampling.seed is not None:
         # The same seed would make a retry fail in the same way.
         sampling = replace(sampling, seed=sampling.seed + len(state.faults))
+    limit = task.answer.max_tokens
+    # With no tool declared the whole reply is the answer, so the server can stop at exactly its limit.
+    longest = limit if limit and not state.start.tools else max(MAX_REPLY_TOKENS, limit or 0)
     return Request(
         prompt=prompt_for(state),
-        max_tokens=min(room - thought_tokens, max(MAX_REPLY_TOKENS, task.answer.max_tokens or 0)),
+        max_tokens=min(room - thought_tokens, longest),
         tools=tuple(specs),
         declared=bool(state.start.tools),
         must_call=state.faults[-1:] == ["bare_call"] or bool(client and client.required),
