@@ -13,12 +13,12 @@ from eldon.app import open_runtime
 from eldon.cli.goal_terminal import GoalTerminal
 from eldon.cli.invoke import Action, open_database, positive
 from eldon.cli.main import add_shared_options
-from eldon.cli.printing import output, printable, table
+from eldon.cli.printing import output, table
 from eldon.cli.run import add_run_options, report
 from eldon.core.errors import EldonError
 from eldon.core.events import RunEnded
 from eldon.core.settings import Settings
-from eldon.core.text import count, one_line, well_formed
+from eldon.core.text import count, one_line, printable, well_formed
 from eldon.goals import runner
 from eldon.schedule.daemon import is_resumed_by_hand, run_scheduler
 from eldon.schedule.entries import Entry

@@ -10,6 +10,7 @@ import msgspec
 
 from eldon.core.errors import EldonError
 from eldon.core.files import read_text
+from eldon.core.text import one_line
 
 T = TypeVar("T")
 Place = str | int
@@ -87,7 +88,8 @@ class Handwritten:
             return self._error_at(len(before), "a comma or a closing bracket is missing at the end of this line.")
         hint = " Write a Windows path with / or \\\\." if "escape" in error.msg else ""
         hint += " JSON has no comments." if rest.startswith(("//", "/*", "#")) else ""
-        return self._error_at(error.pos, f"{error.msg.removesuffix(' at')}.{hint}")
+        found = one_line(rest.partition("\n")[0], 20) or "the end"
+        return self._error_at(error.pos, f"not valid JSON. {error.msg.removesuffix(' at')} at {found}.{hint}")
 
     def _error_at(self, position: int, problem: str) -> EldonError:
         line = self._text.count("\n", 0, position) + 1

@@ -7,7 +7,6 @@ from itertools import groupby
 from eldon.core.errors import ToolError
 from eldon.core.goal_events import Job
 from eldon.core.messages import Schema
-from eldon.core.text import one_line
 from eldon.tools.shell.run import parse_line
 
 _FIELDS = ("title", "produces", "output_file", "test_command")
@@ -31,7 +30,7 @@ def jobs_in(answer: str, goal: str) -> tuple[Job, ...]:
         file = file or (produces if _FILE_NAME.fullmatch(produces) else "")
         file = file if _is_file(file, goal) else ""
         command = command if _judges(command, goal) else ""
-        jobs.append(Job(one_line(title or produces or goal, 400), produces, file=file, command=command))
+        jobs.append(Job(" ".join((title or produces or goal).split()), produces, file=file, command=command))
     return tuple(job for job, _ in groupby(jobs))
 
 

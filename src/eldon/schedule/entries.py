@@ -1,6 +1,7 @@
 """What scheduled_tasks.json holds."""
 
 import os
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -52,7 +53,7 @@ class Entry(Struct, frozen=True):
 
     def fault(self, now: float) -> tuple[str, str] | None:
         """The first field that is wrong, and why."""
-        if not self.name.strip() or not self.name.isprintable() or len(self.name) > MAX_NAME:
+        if not self.name.strip() or not re.fullmatch(rf"[^\x00-\x1f\x7f-\x9f]{{1,{MAX_NAME}}}", self.name):
             return "name", f"A name is one line of 1 to {MAX_NAME} characters."
         if not self.prompt.strip():
             return "prompt", "The prompt is empty."
