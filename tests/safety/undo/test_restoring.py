@@ -185,6 +185,21 @@ async def test_nothing_is_written_or_removed_through_a_link(eldon, bench, tmp_pa
     assert os.listdir(outside) == ["made"]
 
 
+async def test_what_the_run_locked_is_opened_again(eldon, bench):
+    for name in ("file", "folder/stays", "folder/deleted"):
+        eldon.write(name, "old")
+    before = bench.tree()
+    async with bench.step():
+        eldon.write("folder/made", "new")
+    async with bench.step():
+        os.unlink("folder/deleted")
+        os.chmod("folder", 0o644)
+        os.chmod("file", 0)
+    async with bench.step():
+        os.chmod(".", 0)
+    assert (bench.left(), bench.tree()) == ({}, before)
+
+
 async def test_a_deleted_file_gets_its_date_back(eldon, bench):
     os.utime(eldon.write("photo.jpg", "old"), (1e9, 1e9))
     async with bench.step():

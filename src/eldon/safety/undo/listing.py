@@ -5,6 +5,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from stat import S_ISDIR
@@ -24,6 +25,7 @@ class Listing:
     stamps: dict[bytes, Stamp] = field(default_factory=dict)
     opaque: dict[bytes, bytes] = field(default_factory=dict)
     """What was not looked into, each with a sign of what it holds."""
+    unreadable: set[bytes] = field(default_factory=set)
     cloud_folders: int = 0
     is_complete: bool = True
 
@@ -32,6 +34,8 @@ def list_workspace(roots: Roots, known: Container[bytes] = ()) -> Listing:
     """Past MAX_ENTRIES, only paths that are `known` are listed."""
     listing = Listing(time.time_ns())
     stamps, folders = listing.stamps, [os.fsencode(roots.workspace)]
+    with suppress(FileNotFoundError):
+        stamps[folders[0]] = stamp_of(os.stat(folders[0]))
     while folders and (listing.is_complete or known):
         folder = folders.pop()
         try:
@@ -60,7 +64,7 @@ def list_workspace(roots: Roots, known: Container[bytes] = ()) -> Listing:
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError:
-            listing.opaque[folder] = b""
+            listing.unreadable.add(folder)
     return listing
 
 

@@ -45,8 +45,8 @@ class Undo:
                 "Write to another file."
             )
         missing = takewhile(lambda folder: not folder.exists(), path.parents)
-        expected = [Change(os.fsencode(folder), None, Version("folder")) for folder in missing]
-        after = None if data is None else Version("file", before.mode if before else 0, self._contents.add(data))
+        expected = [Change(os.fsencode(folder), None, Version("folder", 0o755)) for folder in missing]
+        after = None if data is None else Version("file", before.mode if before else 0o644, self._contents.add(data))
         expected.append(Change(os.fsencode(path), before, after, sure=data is not None))
         # Dated ahead, so that code which another run starts before the write ends isn't blamed for it.
         numbers = self._changes.add(self._run_id, expected, time.time() + _LONGEST_WRITE_SECONDS)

@@ -79,6 +79,9 @@ class _Restorer:
     def restore(self) -> list[int]:
         """Clear away from the bottom up, then build from the top down. Returns the changes that were taken back."""
         paths, cleared, numbers = sorted(self._changes, key=str), {}, []
+        for path in paths:
+            with self._attempt(path):
+                self._reopen(path)
         for path in reversed(paths):
             with self._attempt(path):
                 plan = self._plan(path)
@@ -99,6 +102,13 @@ class _Restorer:
     def _plan(self, path: Path) -> Plan:
         now = look(os.fsencode(path), digest_of) if _is_reached_directly(path) else None
         return plan_for(now, self._changes[path], force=self._force)
+
+    def _reopen(self, path: Path) -> None:
+        """A folder that the run locked gets its mode back first, or nothing in it could be reached."""
+        if os.path.isdir(path) and not os.access(path, os.R_OK | os.X_OK):
+            now, target, *_ = self._plan(path)
+            if target and same_content(now, target) and self._build(path, now, target):
+                self.outcome.restored.append(path)
 
     def _clear(self, path: Path, plan: Plan) -> None:
         assert plan.now is not None

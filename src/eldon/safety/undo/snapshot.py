@@ -27,6 +27,8 @@ class Snapshot(Struct, frozen=True):
     versions: dict[bytes, Version] = {}
     stamps: dict[bytes, Stamp] = {}
     """For each version that can be trusted for as long as its stamp is the same."""
+    unlisted: frozenset[bytes] = frozenset()
+    """The folders of whose content nothing is known."""
 
 
 class Survey:
@@ -62,7 +64,7 @@ class Survey:
         for path, sign in listing.opaque.items():
             versions[path] = Version("opaque", content=sign)
             stamps.pop(path, None)
-        return Snapshot(versions, stamps)
+        return Snapshot(versions, stamps, frozenset(listing.unreadable | listing.opaque.keys()))
 
     def _beyond_the_limits(self) -> tuple[set[bytes], str]:
         """The files that there is no room for, the largest first to go, and what is short."""
@@ -89,13 +91,12 @@ def differences(before: Snapshot, after: Snapshot) -> Iterator[Change]:
     paths = [*(path for path, version in new.items() if old.get(path) is not version), *(old.keys() - new.keys())]
     paths = [path for path in paths if not _DRAFT.search(path)]
     changed = [(path, old.get(path), new.get(path)) for path in paths if not same(old.get(path), new.get(path))]
-    was_opaque = {path for path, was, now in changed if was and now and was.kind == "opaque"}
-    is_opaque = {path for path, _, now in changed if now and now.kind == "opaque"}
+    revealed, hidden = before.unlisted - after.unlisted, after.unlisted - before.unlisted
     # If something with no copy is gone, what is new may be that very thing under another name.
     lost_track = any(now is None and not is_kept(was) for _, was, now in changed)
     for path, was, now in changed:
-        if not _is_below(path, was_opaque):
-            yield Change(path, was, now, sure=not (_is_below(path, is_opaque) or (lost_track and was is None)))
+        if not _is_below(path, revealed):
+            yield Change(path, was, now, sure=not (_is_below(path, hidden) or (lost_track and was is None)))
 
 
 def _is_below(path: bytes, folders: Container[bytes]) -> bool:
