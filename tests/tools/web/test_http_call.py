@@ -32,7 +32,7 @@ async def test_the_models_own_type_wins_and_empty_arguments_are_not_given(eldon,
     ]
 
 
-async def test_json_loses_its_indentation_and_nothing_else(eldon, serve):
+async def test_json_loses_its_indentation_and_no_digit(eldon, serve):
     body = b'{\n  "id": 12345678901234567890123,\n  "price": 1.10,\n  "note": "a  b"\n}'
     site = serve(Answer(body, headers=JSON | {"Link": '</?page=2>; rel="next"', "X-Noise": "1"}))
     assert (await eldon.call("http_call", url=site.url)).splitlines() == [
@@ -40,6 +40,11 @@ async def test_json_loses_its_indentation_and_nothing_else(eldon, serve):
         'Link: </?page=2>; rel="next"',
         '{"id":12345678901234567890123,"price":1.10,"note":"a  b"}',
     ]
+
+
+async def test_json_loses_needless_escapes(eldon, serve):
+    site = serve(Answer(rb'["\u6771\ud83d\ude00 a\/b \\u0041 \"\n"]', headers=JSON))
+    assert (await eldon.call("http_call", url=site.url)).endswith(r'["東😀 a/b \\u0041 \"\n"]')
 
 
 async def test_an_error_status_fails_and_shows_the_body(eldon, serve):

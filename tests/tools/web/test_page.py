@@ -24,6 +24,7 @@ def text(source):
         ("<table><tr><td>side<td><h1>Title</h1><p>a</p></table>", "side\n\n# Title\n\na"),
         ("<pre>\nif a:<br>    <b>b</b>\n<button>Copy</button></pre>c", "```\nif a:\n    b\n```\n\nc"),
         ("Use <code>a_b</code>: 10<sup>3</sup> at <del>$9</del> $5", "Use `a_b`: 10^3 at ~~$9~~ $5"),
+        ("<title>Tab</title><main>No body tag</main>", "No body tag"),
         ('<?xml version="1.0" encoding="koi8-r"?><html><body>é', "é"),
     ],
 )

@@ -1,5 +1,6 @@
 """A raw HTTP call, for APIs."""
 
+import json
 import re
 from typing import Any
 
@@ -14,6 +15,7 @@ from eldon.tools.web.content import media_type, text_of, with_warning
 from eldon.tools.web.gated import send
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4}|\\[^u])+")
 _OUR_HEADERS = ("host", "content-length", "transfer-encoding", "accept-encoding")
 _TELLING_HEADERS = ("Location", "Link", "Retry-After", "Allow", "WWW-Authenticate")
 
@@ -62,8 +64,9 @@ def _described(reply: Reply, method: str) -> str:
 
 
 def _compact(text: str) -> str:
-    """JSON without its indentation, which can be half of its tokens. Numbers keep every digit."""
+    """JSON without indentation or needless escapes, which can be half of its tokens. Numbers keep every digit."""
     try:
-        return msgspec.json.format(text, indent=-1)
+        tight = msgspec.json.format(text, indent=-1)
     except (msgspec.DecodeError, RecursionError):
         return text
+    return _ESCAPES.sub(lambda run: json.dumps(json.loads(f'"{run[0]}"'), ensure_ascii=False)[1:-1], tight)

@@ -9,7 +9,8 @@ from collections import Counter
 
 from lxml.html import HtmlElement
 
-_UNSEEN = {"head", "script", "style", "template", "svg", "iframe", "annotation", "datalist", "dialog"}
+# Not all of <head>: on a page with no <body> tag, lxml leaves <main> and its like in there.
+_UNSEEN = {"title", "script", "style", "template", "svg", "iframe", "annotation", "datalist", "dialog"}
 _ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "dialog", "alertdialog"}
 _OPENED_BY_A_CLICK = ("tabpanel", "region")
 _IDS = {"nav", "navbar", "navigation", "sidebar", "footer"}

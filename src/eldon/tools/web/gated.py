@@ -20,7 +20,7 @@ async def send(
 ) -> Reply:
     """The last reply. It is a redirect only if following it would be unsafe."""
     url, session = _with_scheme(url.strip()), client.session(gate)
-    payload = "\n".join([*(f"{name}: {value}" for name, value in headers.items()), body]).strip("\n")
+    payload = "".join(f"{name}: {value}\n" for name, value in headers.items()) + body
     try:
         request = session.request(method, url, headers=httpx2.Headers(headers, "utf-8"), content=body or None)
         gate.request(method, url, payload)
