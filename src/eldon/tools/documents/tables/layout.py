@@ -66,14 +66,14 @@ def earlier_header(header: Row, rows: Sequence[Row]) -> Row | None:
 
 def first_footnote(header: Row, tail: Sequence[Row]) -> Row | None:
     """`tail` is the last rows, from the bottom up. A row with a name and nothing else may still be data."""
-    footnote = None
+    footnote: Row | None = None
     for row, before in pairwise(tail):
         has_values = any(looks_numeric(cell) or _DATE_OR_TIME.fullmatch(cell) for cell in row.cells)
         if has_values or len(row.filled) * 2 > len(header.filled):
             break
         is_apart, is_wide = row.line > before.line + 1, len(header.filled) > 4
         if len(row.filled) == 1:
-            is_footnote = is_apart or (is_wide and footnote) or _FOOTNOTE.match(row.cells[min(row.filled)])
+            is_footnote = is_apart or bool((is_wide and footnote) or _FOOTNOTE.match(row.cells[min(row.filled)]))
         else:
             is_footnote = is_apart and is_wide
         if is_footnote:
