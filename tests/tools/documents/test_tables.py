@@ -292,6 +292,13 @@ def test_columns_that_a_query_does_not_name_are_still_there(query):
     assert value(query(CLEAN, "SELECT count(*) FROM t;")) == "3"
 
 
+def test_a_wide_table_is_described_in_part_and_queried_in_full(query):
+    content = ",".join(f"c{number}" for number in range(150)) + "\n" + "x," * 149 + "5\n"
+    described = query(content, "")
+    assert "150 columns" in described and "Cut short" in described
+    assert value(query(content, "SELECT sum(c149) FROM t")) == "5"
+
+
 def test_a_long_result_says_how_much_more_there_is(query):
     result = query(amounts(*[7] * 5000), "SELECT * FROM t")
     assert f"[{len(result.splitlines()) - 2} of 5,000 rows." in result and estimate_tokens(result) <= 1000

@@ -41,8 +41,8 @@ class Workbook:
         """Every row of a sheet, from row 1."""
         try:
             sheet = self._book.get_sheet_by_name(name, load_merged_cells=bool(self._parts))
-        except CalamineError:
-            raise ToolError(DAMAGED) from None
+        except CalamineError as error:  # Also for a sheet that spans over 100 million cells.
+            raise ToolError(f"The sheet {name} can't be read: {error}. Ask the user for another copy.") from None
         rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
         # A label merged down over several rows belongs to each of them. A number must count only once.
         for (top, column), (bottom, _) in sheet.merged_cell_ranges if self._parts else ():

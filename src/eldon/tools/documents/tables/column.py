@@ -1,6 +1,8 @@
 """One column of text cells, on its way to a type."""
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eldon.core.errors import ToolError
@@ -43,6 +45,14 @@ class Column:
 
     def first(self, where: str) -> Cell | None:
         return next((Cell(*row) for row in self.fetch("line, cell", where, "LIMIT 1")), None)
+
+    @cached_property
+    def sample(self) -> list[str]:
+        return [cell for (cell,) in self.fetch("cell", rest=f"LIMIT {_SAMPLE}")]
+
+    def share_like(self, pattern: str) -> float:
+        """How much of the column's start matches. Python keeps a compiled pattern, where DuckDB compiles it anew."""
+        return sum(re.fullmatch(pattern, cell, re.ASCII) is not None for cell in self.sample) / (len(self.sample) or 1)
 
     def shares(self, *conditions: str) -> list[float]:
         """How much of the column's start meets each condition."""

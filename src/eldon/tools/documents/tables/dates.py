@@ -30,7 +30,7 @@ _ORDERS = {
 
 def as_date(column: Column) -> str | None:
     """SQL for the column's values, or None if it isn't one of dates."""
-    if column.shares(matches(_DATE))[0] < 0.5:
+    if column.share_like(_DATE) < 0.5:
         return None
     day_first, month_first = (_parsed(column, [*_UNMISTAKABLE, *_ORDERS[order]]) for order in _ORDERS)
     day_share, month_share = column.shares(f"{day_first} IS NOT NULL", f"{month_first} IS NOT NULL")
@@ -68,6 +68,8 @@ def as_serial_date(column: Column) -> str | None:
 def _parsed(column: Column, dates: list[str]) -> str:
     """SQL that reads the spellings found in the column, of ISO's and those in `dates`."""
     is_iso = matches(_YEAR_FIRST + _ISO_TIME)
+    if not column.first(f"NOT {is_iso}"):
+        return "TRY_CAST(cell AS TIMESTAMP)"
     # A format that fails is slow, so only those that fit some early cell are tried on them all.
     formats = [date + time for date in dates for time in _TIMES]
     trials = ", ".join(f"count(try_strptime(cell, '{spelling}'))" for spelling in formats)

@@ -46,29 +46,20 @@ def rough_values(cell: str, examples: Iterable[str]) -> list[str]:
 
 def as_number(column: Column) -> str | None:
     """SQL for the column's values, or None if it isn't one of numbers."""
-    with_point, with_comma = (matches(pattern) for pattern in _PATTERNS.values())
-    point_share, comma_share, share = column.shares(with_point, with_comma, f"{with_point} OR {with_comma}")
+    share = column.share_like(_NUMBER.pattern)
     is_forced = share > 0 and lists(column.body.options.blank, column.name)
     if share < 0.5 and not is_forced:
         return None
     if not column.first(f"NOT {matches(_WHOLE)}"):
         return "TRY_CAST(cell AS BIGINT)"
-    marked = column.first(f"NOT {matches('[^.,]*')} AND ({with_point} OR {with_comma})")
-    if not marked and not is_forced and column.first(matches(_IDENTIFIER)):
+    mark = _decimal_mark(column)
+    if not mark and not is_forced and column.first(matches(_IDENTIFIER)):
         return None
-
-    mark = "," if comma_share > point_share else "."
-    if point_share == comma_share and marked:
-        telling = column.first(f"{with_point} <> {with_comma}")
-        mark = _marks_shown([telling.text]).pop() if telling else _presumed_mark(column, marked.text)
-        if not mark:
-            raise Unclear(
-                f"{column.holds(marked)}, where the mark could set off thousands or decimals",
-                'Pass options "decimal=point" if this file writes one and a half as 1.5, or "decimal=comma" for 1,5.',
-            )
-    fits = matches(_PATTERNS[mark])
-    column.insist(fits, "number")
-    return f"CASE WHEN {fits} THEN {_value(column, mark, fits)} END"
+    mark = mark or "."
+    if column.first(f"NOT {matches(f'-?[0-9]{{1,29}}(?:[{mark}][0-9]+)?')}"):
+        return _dressed_value(column, mark)
+    kind = _exact_type(column, mark, f"strlen(cell) - strpos(cell, '{mark}')")
+    return f"TRY_CAST(replace(cell, ',', '.') AS {kind})"
 
 
 def why_text(column: Column) -> str:
@@ -85,6 +76,24 @@ def _marks_shown(cells: Iterable[str]) -> set[str]:
     return {marks[0] for marks in fitting if len(marks) == 1}
 
 
+def _decimal_mark(column: Column) -> str:
+    """Empty if its numbers have neither points nor commas."""
+    point_share, comma_share = map(column.share_like, _PATTERNS.values())
+    if point_share != comma_share:
+        return "." if point_share > comma_share else ","
+    with_point, with_comma = map(matches, _PATTERNS.values())
+    if not (marked := column.first(f"NOT {matches('[^.,]*')} AND ({with_point} OR {with_comma})")):
+        return ""
+    if telling := column.first(f"{with_point} <> {with_comma}"):
+        return _marks_shown([telling.text]).pop()
+    if presumed := _presumed_mark(column, marked.text):
+        return presumed
+    raise Unclear(
+        f"{column.holds(marked)}, where the mark could set off thousands or decimals",
+        'Pass options "decimal=point" if this file writes one and a half as 1.5, or "decimal=comma" for 1,5.',
+    )
+
+
 def _presumed_mark(column: Column, example: str) -> str:
     """The decimal mark of a column that holds nothing more telling than 1,234; or ""."""
     body = column.body
@@ -98,21 +107,24 @@ def _presumed_mark(column: Column, example: str) -> str:
     return "." if not elsewhere and (is_standard_csv or re.match(r"[-(]?[$£]\d+,", example)) else ""
 
 
-def _value(column: Column, mark: str, fits: str) -> str:
-    """Exact where it can be: a sum of prices has no rounding error."""
-    group = "," if mark == "." else "."
+def _dressed_value(column: Column, mark: str) -> str:
+    """For numbers with grouping, units, brackets or exponents."""
+    fits, group = matches(_PATTERNS[mark]), "," if mark == "." else "."
+    column.insist(fits, "number")
     text = f"replace(replace(cell, '{group}', ''), '{mark}', '.')"
-    fraction = f"strlen(cell) - strpos(cell, '{mark}')"
-    is_percent = has_exponent = False
+    kind, scale = _exact_type(column, mark, f"strlen(regexp_extract(cell, '[{mark}][0-9]+')) - 1"), ""
     if column.first(f"NOT {matches('-?[0-9.,]+')}"):
-        is_percent = _common_unit(column, fits) == "%"
-        has_exponent = column.first(matches(r".*\d[eE][-+]?\d.*")) is not None
-        digits = r"regexp_extract(replace(replace(replace({}, ' ', ''), '''', ''), '’', ''), '[\d.]+([eE][-+]?\d+)?')"
+        scale = " * 0.01" if _common_unit(column, fits) == "%" else ""
+        kind = "DOUBLE" if column.first(matches(r".*\d[eE][-+]?\d.*")) else kind
+        digits = r"regexp_extract(regexp_replace({}, '[ ’\x27]', '', 'g'), '[\d.]+([eE][-+]?\d+)?')"
         text = f"if({matches('[^0-9]*[-–(].*|.*[0-9]-[^0-9]*')}, '-', '') || {digits.format(text)}"
-        fraction = f"strlen(regexp_extract(cell, '[{mark}][0-9]+')) - 1"
-    [(places,)] = column.fetch(f"greatest(max({fraction}), 0)", f"contains(cell, '{mark}')")
-    kind = "DOUBLE" if has_exponent or places > _MOST_EXACT_PLACES else f"DECIMAL(38, {places})"
-    return f"({text})::{kind}{' * 0.01' if is_percent else ''}"
+    return f"CASE WHEN {fits} THEN ({text})::{kind}{scale} END"
+
+
+def _exact_type(column: Column, mark: str, places: str) -> str:
+    """Exact where it can be, so that a sum of prices has no rounding error."""
+    [(most,)] = column.fetch(f"greatest(max({places}), 0)", f"contains(cell, '{mark}')")
+    return "DOUBLE" if most > _MOST_EXACT_PLACES else f"DECIMAL(38, {most})"
 
 
 def _common_unit(column: Column, fits: str) -> str:

@@ -18,6 +18,7 @@ from eldon.tools.documents.tables.totals import drop_totals
 from eldon.tools.documents.tables.typed import create_table, quoted
 from eldon.tools.documents.worker import MAX_MEMORY
 
+_MOST_DESCRIBED = 100
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -50,10 +51,12 @@ def answer(path: str, sql: str, sheet: str, options: str, scratch: str, budget: 
                 notes, columns = body.notes, list(body.columns)
                 drop_totals(body)
                 named = [name for name in columns if _names(sql, name)]
-                why_text = create_table(body, named if sql and not _uses_all(database, sql) else columns, named)
+                why_text = create_table(body, _wanted(database, sql, columns, named), named)
             footer = f"\n[{head(' '.join(notes), int(budget) // 3)}]" if notes else ""
             room = int(budget) - estimate_tokens(footer)
-            return (rows_of(database.sql(sql), room) if sql else described(database.table("t"), room)) + footer
+            return (
+                rows_of(database.sql(sql), room) if sql else described(database.table("t"), len(columns), room)
+            ) + footer
         except duckdb.Error as error:
             raise ToolError(_advice(error, columns, why_text).replace(str(staging), file.name)) from None
 
@@ -69,9 +72,12 @@ def _check_is_query(database: DuckDBPyConnection, sql: str) -> None:
         raise ToolError("sql must be a single SELECT on the table t. It can't change or write anything.")
 
 
-def _uses_all(database: DuckDBPyConnection, sql: str) -> bool:
+def _wanted(database: DuckDBPyConnection, sql: str, columns: list[str], named: list[str]) -> list[str]:
+    """Finding a column's type takes several passes over it, so those that won't be seen are spared."""
+    if not sql:
+        return columns[:_MOST_DESCRIBED]
     [(parsed,)] = database.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
-    return _ALL_COLUMNS.search(parsed) is not None
+    return columns if _ALL_COLUMNS.search(parsed) else named
 
 
 def _names(sql: str, column: str) -> bool:

@@ -13,15 +13,18 @@ _NOTE_TOKENS = 40
 _KINDS = {"varchar": "text", "bigint": "integer", "decimal": "number", "double": "number"}
 
 
-def described(table: DuckDBPyRelation, tokens: int) -> str:
+def described(table: DuckDBPyRelation, width: int, tokens: int) -> str:
+    """`table` may hold only the first of `width` columns."""
     columns = [
         f"{name if name.isidentifier() else quoted(name)} {_KINDS.get(kind.id, kind.id)}"
         for name, kind in zip(table.columns, table.types, strict=True)
     ]
-    title = f"Table t: {count(len(table), 'row')}, {count(len(columns), 'column')}"
+    title = f"Table t: {count(len(table), 'row')}, {count(width, 'column')}"
     whole = "\n".join([title, " | ".join(columns), *_lines(table.limit(_FIRST_ROWS), 40)])
     shown = head(whole, tokens - _NOTE_TOKENS)
-    return whole if shown == whole else f'{shown.rstrip()}\n[Cut short. The sql "DESCRIBE t" lists the columns.]'
+    if shown == whole and len(columns) == width:
+        return whole
+    return f'{shown.rstrip()}\n[Cut short. The sql "DESCRIBE t" lists the columns.]'
 
 
 def rows_of(result: DuckDBPyRelation, tokens: int) -> str:
