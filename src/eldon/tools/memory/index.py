@@ -1,5 +1,6 @@
 """Recall by meaning and by exact words. A query is compared with every memory, so none is missed."""
 
+import asyncio
 import threading
 
 import numpy as np
@@ -45,28 +46,33 @@ class Index:
         """The best matches first and, among equals, the newest."""
         if not memories.newest(1):
             return []
-        await self.embed_new(memories, say)
+        await asyncio.gather(self.embed_new(memories, say), in_thread(self._current_blocks, memories))
         ids = await in_thread(self._best, memories, query, limit)
         return [memory for number in ids if (memory := memories.get(number))]
 
     def cosines(self, memories: Memories, vector: Vector) -> Vector:
         """By id."""
+        blocks = self._current_blocks(memories)
+        cosines = np.zeros((max(blocks, default=0) + 1, BLOCK), np.float32)
+        for number, block in blocks.items():
+            cosines[number] = np.vecdot(block, vector)  # `@` would wake a pool of threads for each block.
+        return cosines.ravel()
+
+    def _current_blocks(self, memories: Memories) -> dict[int, Vector]:
         with self._lock:
             revisions = memories.revisions()
-            cosines = np.zeros((max(revisions, default=0) + 1, BLOCK), np.float32)
             for number, revision in revisions.items():
                 if self._revisions.get(number) != revision:
                     self._blocks[number] = np.frombuffer(memories.block(number), np.float32).reshape(BLOCK, DIMENSIONS)
-                cosines[number] = self._blocks[number] @ vector
             self._revisions = revisions
-        return cosines.ravel()
+            return dict(self._blocks)
 
     def _best(self, memories: Memories, query: str, limit: int) -> list[int]:
         scores = word_scores(memories, query)
         if self._embedder:
             cosines = self.cosines(memories, self._embedder.embed(query))
-            related = np.flatnonzero(cosines > UNRELATED)
-            nearest = related[np.argsort(-cosines[related])[:limit]]
+            least = np.sort(cosines)[-limit:][0]
+            nearest = np.flatnonzero(cosines >= max(least, UNRELATED))
             for number in {*scores, *nearest.tolist()}:
                 # Another process may have stored it a moment ago, and not yet its vector.
                 scores[number] = scores.get(number, 0) + (float(cosines[number]) if number < len(cosines) else 0)
