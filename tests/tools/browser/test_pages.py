@@ -107,6 +107,17 @@ async def test_hover_keys_and_waiting(browser):
     assert "Found it" in await browser.call("browser_dom")
 
 
+async def test_what_cant_be_done_says_why_and_changes_nothing(browser):
+    await browser.show(
+        """<form><input type=date name=matches value=2030-01-01><button>Buy</button></form>
+        <div style="position: fixed; inset: 0">We use cookies</div>"""
+    )
+    assert "such as 2030-12-31" in await browser.error("type", "matches", "tomorrow")
+    assert "covers it" in await browser.error("click", "Buy")
+    assert "2030-01-01" in await browser.call("browser_dom")
+    assert "2030-02-03" in await browser.act("type", "matches", "2030-02-03")
+
+
 async def test_a_drawn_page_needs_vision_and_screenshots_replace_nothing(browser, eldon):
     assert "vl_needed" in await browser.show("<canvas width=1200 height=600></canvas>")
     mine = eldon.write("screenshot-1.png", "mine")

@@ -21,7 +21,13 @@ _MOVING_KEYS = ("Enter", "Tab", "Escape", "Home", "End", "PageUp", "PageDown", "
 _ARROWS = {way.lower(): f"Arrow{way}" for way in ("Up", "Down", "Left", "Right")}
 _KEYS = {name.lower(): name for name in (*_MOVING_KEYS, *_ARROWS.values(), "Control", "Shift", "Alt", "Meta")}
 _KEYS |= _ARROWS | {"return": "Enter", "esc": "Escape", "ctrl": "Control", "cmd": "Meta"}
-_SET_WHOLE = ("date", "time", "datetime-local", "month", "week", "color", "range")
+_EXAMPLES = {
+    **{"date": "2030-12-31", "time": "23:59", "datetime-local": "2030-12-31T23:59", "month": "2030-12"},
+    **{"week": "2030-W52", "color": "#ff8800", "range": "50", "number": "12.5"},
+}
+"""The inputs that take only one form of text."""
+_FITS = "(input, text) => Object.assign(input.cloneNode(), {value: text}).value === text"
+_WAS_DONE = re.compile(r"(?:performing click action|waiting for scheduled navigations to finish)\s*$")
 
 
 async def act(gate: Gate, page: Page, element: ElementHandle, order: Act, *, human_pace: bool) -> None:
@@ -48,14 +54,14 @@ async def act(gate: Gate, page: Page, element: ElementHandle, order: Act, *, hum
             case "clear":
                 await element.fill("", timeout=READY_MS)
             case "type":
-                await _type(gate, element, order.value, by_key=human_pace and kind not in _SET_WHOLE)
+                await _type(gate, element, order.value, kind, by_key=human_pace)
             case "key":
                 await _press(gate, element, order.value)
             case "upload":
                 await _upload(gate, page, element, order.value, kind)
     except PlaywrightTimeout as error:
-        if "waiting for scheduled navigations" in error.message:
-            return  # It was done, and the server is slow. An error would have the model do it again.
+        if _WAS_DONE.search(error.message):
+            return  # The page or its server is slow. An error would have the model do it again.
         raise ToolError(f"Can't {order.action} {order.target}: {_obstacle(error.message)}.") from None
 
 
@@ -101,13 +107,17 @@ async def _click(element: ElementHandle, kind: str) -> None:
         await element.click(timeout=NAVIGATION_MS)
 
 
-async def _type(gate: Gate, element: ElementHandle, text: str, *, by_key: bool) -> None:
+async def _type(gate: Gate, element: ElementHandle, text: str, kind: str, *, by_key: bool) -> None:
     if not text:
         raise ToolError("Give the text as value. To empty a field, use clear.")
     if not await element.evaluate("element => element.matches('input, textarea') || element.isContentEditable"):
         raise ToolError("That element takes no text. Give the number of a textbox.")
     await _vet_input(gate, element, f"Typed: {text}")
-    if by_key and "\n" not in text:  # As a key, a line break would submit the form.
+    if kind in _EXAMPLES:
+        if not await element.evaluate(_FITS, text):
+            raise ToolError(f"A {kind} field takes a value such as {_EXAMPLES[kind]}.")
+        await element.fill(text, timeout=READY_MS)
+    elif by_key and "\n" not in text:  # As a key, a line break would submit the form.
         await element.fill("", timeout=READY_MS)
         await element.type(text, delay=min(KEYSTROKE_MS, TYPING_MS / len(text)))
     else:
@@ -154,8 +164,8 @@ async def _upload(gate: Gate, page: Page, element: ElementHandle, path: str, kin
 
 
 def _obstacle(log: str) -> str:
-    if cover := re.search(r"- (<.*) intercepts pointer events", log):
-        return f"{one_line(re.sub('<.*?>', ' ', cover[1]), 60) or 'something'} covers it. Close that first"
+    if "intercepts pointer events" in log:
+        return "something covers it, such as a dialog. Close that first"
     if "filechooser" in log:
         return "it was clicked, but takes no file"
     return "it is hidden, disabled or read-only"

@@ -1,7 +1,7 @@
 // Reads one frame as lines of text, with each control written in its place as [id kind: name].
 // The reader lives as long as the frame's document, and so do the ids.
 () => {
-  const MAX_LINES = 10000, LINE_WIDTH = 300, NAME_WIDTH = 120, MAX_OPTIONS = 12, SHORT_ROW = 400;
+  const MAX_LINES = 10000, LINE_WIDTH = 300, NAME_WIDTH = 200, CHOSEN_WIDTH = 2000, MAX_OPTIONS = 12, SHORT_ROW = 400;
   const SKIPPED = "script, style, noscript, template, datalist, [aria-hidden=true], [inert], [type=hidden]";
   const MODAL = "dialog, [role=dialog], [role=alertdialog]";
   const AROUND = "nav, aside, [role=navigation], [role=banner], [role=contentinfo], [role=complementary]," +
@@ -15,6 +15,8 @@
   const ids = new WeakMap();
   let elements = new Map(), idsByField = new Map();
 
+  // In a form, a field called "matches" hides the method.
+  const is = (element, selector) => Element.prototype.matches.call(element, selector);
   const tidy = (text, width = NAME_WIDTH) => {
     const line = (text ?? "").replace(/\s+/g, " ").trim();
     return line.length > width ? line.slice(0, width) + "…" : line;
@@ -26,7 +28,7 @@
   };
   const textOf = (node) => {
     if (node.nodeType === Node.TEXT_NODE) return node.data;
-    if (node.nodeType !== Node.ELEMENT_NODE || node.matches(`${SKIPPED}, ${FIELDS}`)) return "";
+    if (node.nodeType !== Node.ELEMENT_NODE || is(node, `${SKIPPED}, ${FIELDS}`)) return "";
     const { display } = getComputedStyle(node);
     if (display === "none" && node.localName !== "title") return "";
     const text = node.ariaLabel || node.getAttribute("alt") || [...childrenOf(node)].map(textOf).join("");
@@ -37,9 +39,9 @@
     if (element.localName === "input") return INPUT_KINDS[element.type] ?? element.type;
     if (element.localName === "select") return "select";
     if (element.localName === "textarea" || element.isContentEditable) return "textbox";
-    if (element.matches("a[href]")) return "link";
-    if (element.matches("button, summary")) return "button";
-    if (element.querySelector(CONTROLS) || element.shadowRoot || element.matches("body, label, iframe")) return null;
+    if (is(element, "a[href]")) return "link";
+    if (is(element, "button, summary")) return "button";
+    if (element.querySelector(CONTROLS) || element.shadowRoot || is(element, "body, label, iframe")) return null;
     if (ROLES.includes(element.role)) return element.role;
     const reacts = element.onclick || (style.cursor === "pointer" && !isInClickable);
     return reacts && element.textContent.length < NAME_WIDTH ? "button" : null;
@@ -47,14 +49,18 @@
 
   function nameOf(element) {
     const labels = element.ariaLabelledByElements ?? element.labels ?? [];
-    const isButton = element.matches("[type=submit], [type=button], [type=reset]");
-    const names = [element.ariaLabel, [...labels].map(textOf).join(" "), element.isContentEditable ? "" : textOf(element),
+    const isButton = is(element, "[type=submit], [type=button], [type=reset]");
+    const names = [
+      element.ariaLabel,
+      [...labels].map(textOf).join(" "),
+      element.isContentEditable ? "" : textOf(element),
       isButton ? element.value || element.type : "",
-      ...["placeholder", "title", "alt", "name", "id"].map((attribute) => element.getAttribute(attribute))];
+      ...["placeholder", "title", "alt", "name", "id"].map((attribute) => element.getAttribute(attribute)),
+    ];
     return names.map((name) => tidy(name)).find(Boolean) ?? "";
   }
 
-  function valueOf(element, kind) {
+  function valueOf(element, kind, width) {
     if (kind === "select") {
       const options = [...element.options].map((option) => tidy(option.label, 40));
       const more = options.length > MAX_OPTIONS ? `|${options.length - MAX_OPTIONS} more` : "";
@@ -62,20 +68,21 @@
       return ` = "${chosen.join(", ")}" of ${options.slice(0, MAX_OPTIONS).join("|")}${more}`;
     }
     if (["button", "checkbox", "radio"].includes(kind)) return "";
-    let value = element.isContentEditable ? element.innerText : element.matches(FIELDS) ? element.value : element.ariaValueNow;
+    let value = is(element, FIELDS) ? element.value : element.ariaValueNow;
+    if (element.isContentEditable) value = element.innerText;
     if (kind === "file") value = [...element.files].map((file) => file.name).join(", ");
     if (kind === "password") return value && ` = ${value.length} characters`;
-    return tidy(value) && ` = "${tidy(value)}"`;
+    return tidy(value) && ` = "${tidy(value, width)}"`;
   }
 
   function statesOf(element) {
     const states = {
       checked: element.checked || element.ariaChecked === "true" || element.ariaPressed === "true",
       selected: element.ariaSelected === "true",
-      open: element.ariaExpanded === "true" || element.matches("details[open] > summary"),
+      open: element.ariaExpanded === "true" || is(element, "details[open] > summary"),
       required: element.validity?.valueMissing,
-      disabled: element.matches(":disabled, [aria-disabled=true]"),
-      [`invalid: ${tidy(element.validationMessage)}`]: element.matches(":user-invalid"),
+      disabled: is(element, ":disabled, [aria-disabled=true]"),
+      [`invalid: ${tidy(element.validationMessage)}`]: is(element, ":user-invalid"),
       invalid: element.ariaInvalid === "true",
     };
     return Object.keys(states).filter((state) => states[state]).map((state) => `, ${state}`).join("");
@@ -97,7 +104,7 @@
     };
     const idOf = (element, name) => {
       // A script may replace a field as it is typed in. The new one takes over the id, if it is the only such field.
-      const field = element.matches(FIELDS) && [element.type, element.name, element.id, name].join("\n");
+      const field = is(element, FIELDS) && [element.type, element.name, element.id, name].join("\n");
       const former = fieldsBefore.get(field);
       const inherits = former && !before.get(former).isConnected && !elements.has(former);
       if (!ids.has(element) || elements.has(ids.get(element))) ids.set(element, inherits ? former : nextId++);
@@ -111,11 +118,11 @@
       if (node.nodeType === Node.TEXT_NODE && within.wanted && !within.label) {
         for (const [word] of node.data.matchAll(/\S{1,300}|\s/g)) word === "\n" && within.pre ? endLine() : write(word);
       }
-      if (node.nodeType !== Node.ELEMENT_NODE || node.matches(SKIPPED)) return;
+      if (node.nodeType !== Node.ELEMENT_NODE || is(node, SKIPPED)) return;
       const style = getComputedStyle(node);
       // Pages hide these inputs, and draw their own in the label.
-      const isDrawnOver = node.matches("input[type=file]") ||
-        (node.matches("input[type=checkbox], input[type=radio]") && node.labels[0]?.checkVisibility());
+      const isDrawnOver = is(node, "input[type=file]") ||
+        (is(node, "input[type=checkbox], input[type=radio]") && node.labels[0]?.checkVisibility());
       if ((style.display === "none" || style.visibility !== "visible") && !isDrawnOver) return;
 
       const wanted = within.wanted || only.includes(node), outer = place;
@@ -124,34 +131,35 @@
       const breaks = (isBlock && !within.row) || wanted !== within.wanted;
       if (breaks) endLine();
       else if (wanted) write(isCell ? " | " : style.display === "inline" && !isBlock ? "" : " ");
-      if (node.matches(MODAL)) place = "dialog";
-      else if (place === "main" && node.matches(AROUND)) place = "around";
+      if (is(node, MODAL)) place = "dialog";
+      else if (place === "main" && is(node, AROUND)) place = "around";
 
       const kind = kindOf(node, style, within.clickable);
       if (kind) {
         const name = nameOf(node), id = idOf(node, name);
         names.push([id, name]);
-        if (node.matches("a[href]")) links.push(String(node.href));
-        if (wanted) write(` [${id} ${kind}${name && ": " + name}${valueOf(node, kind)}${statesOf(node)}]`);
+        if (is(node, "a[href]")) links.push(String(node.href));
+        const value = valueOf(node, kind, only ? CHOSEN_WIDTH : NAME_WIDTH);
+        if (wanted) write(` [${id} ${kind}${name && ": " + name}${value}${statesOf(node)}]`);
         // A line each, so that a change to one field doesn't repeat the others.
-        if (node.matches(FIELDS) && !within.row && !["checkbox", "radio"].includes(kind)) endLine();
-      } else if (node.matches("iframe, frame")) {
+        if (is(node, FIELDS) && !within.row && !["checkbox", "radio"].includes(kind)) endLine();
+      } else if (is(node, "iframe, frame")) {
         const frame = idOf(node, "");
         endLine();
         if (node.clientWidth > 1 && node.clientHeight > 1) lines.push({ text: tidy(node.title), place, frame, wanted });
-      } else if (node.matches("img, svg, canvas, video, embed, object")) {
+      } else if (is(node, "img, svg, canvas, video, embed, object")) {
         const { width, height } = node.getBoundingClientRect(), name = tidy(node.getAttribute("alt") || node.ariaLabel);
         drawn += (width * height) / (innerWidth * innerHeight);
         if (wanted && name) write(` (image: ${name}) `);
       } else {
         if (wanted && /^h[1-6]$/.test(node.localName)) write("# ");
-        if (wanted && node.matches(MODAL)) write("Dialog: ");
+        if (wanted && is(node, MODAL)) write("Dialog: ");
         const inner = {
           wanted,
           pre: style.whiteSpace.startsWith("pre"),
           clickable: style.cursor === "pointer",
           label: within.label || (node.localName === "label" && node.control),
-          row: within.row || (node.localName === "tr" && node.textContent.length < SHORT_ROW && !node.querySelector("tr")),
+          row: within.row || (is(node, "tr:not(:has(tr))") && node.textContent.length < SHORT_ROW),
         };
         for (const child of childrenOf(node)) visit(child, inner);
       }

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -22,7 +23,7 @@ class Tabs:
         self.dialog_opened = asyncio.Event()
         self.failure = ""
         """Why the last navigation failed."""
-        self.statuses: dict[Page, int] = {}
+        self._responses: dict[Page, Response] = {}
         self._context, self._traffic = context, traffic
         self._front = context.pages[0]
         self._loading: dict[Request, float] = {}
@@ -56,11 +57,15 @@ class Tabs:
         """The time that a request was held for approval doesn't count against it."""
         self._loading = dict.fromkeys(self._loading, time.monotonic())
 
-    def summary(self) -> str:
-        pages = self._context.pages
-        if len(pages) < 2:
-            return ""
-        return f'Tab {pages.index(self.page) + 1} of {len(pages)}. To switch, click a target such as "tab 1".'
+    def remarks(self) -> Iterator[str]:
+        """What the text of the page in front doesn't tell."""
+        if len(pages := self._context.pages) > 1:
+            yield f'Tab {pages.index(self.page) + 1} of {len(pages)}. To switch, click a target such as "tab 1".'
+        if response := self._responses.get(self.page):
+            if response.status >= 400:
+                yield f"The server answered HTTP {response.status}."
+            if response.headers.get("content-type") == "application/pdf":
+                yield "This is a PDF. Read it with web_fetch or doc_parse."
 
     async def switch(self, number: int) -> None:
         if not 0 < number <= len(self._context.pages):
@@ -108,7 +113,7 @@ class Tabs:
     def _answered(self, response: Response) -> None:
         if _is_for_tab(response.request):
             with suppress(Error):
-                self.statuses[response.frame.page] = response.status
+                self._responses[response.frame.page] = response
 
     def _ended(self, request: Request) -> None:
         self._loading.pop(request, None)

@@ -115,16 +115,11 @@ class Viewer:
     def _shown(self, view: View, part: int) -> str:
         pages = view.pages(self._tokens)
         self.seen, self._part = view, min(part, len(pages) - 1)
-        status = self._tabs.statuses.get(self._tabs.page, 200)
-        lines = [
-            f"{one_line(view.title, 80)} <{one_line(view.url, 120)}>".strip(),
-            f"The server answered HTTP {status}." if status >= 400 else "",
-            self._tabs.summary(),
-            *pages[self._part],
-        ]
+        heading = f"{one_line(view.title, 80)} <{one_line(view.url, 120)}>".strip()
+        lines = [heading, *self._tabs.remarks(), *pages[self._part]]
         if len(pages) > 1:
             more = " Scroll for more, or find words with browser_dom." if self._part + 1 < len(pages) else ""
             lines.append(f"[Part {self._part + 1} of {len(pages)}.{more}]")
         if view.needs_vision:
             lines.append("vl_needed: the page is blank or drawn as a picture. browser_shot saves it for the user.")
-        return "\n".join(filter(None, lines))
+        return "\n".join(lines)
