@@ -6,9 +6,17 @@ import psutil
 from hypothesis import given
 from hypothesis import strategies as st
 
+from eldon.core.errors import ToolError
+from eldon.core.say import say_nothing
+from eldon.core.settings import Settings
 from eldon.core.text import estimate_tokens
-from eldon.tools.browser import TOOLSET
+from eldon.tools.browser import TOOLSET, program
+from eldon.tools.browser.chromium import launched
+from eldon.tools.browser.proxy import start_proxy
+from eldon.tools.browser.sessions import Sessions
+from eldon.tools.browser.traffic import NOWHERE
 from eldon.tools.browser.view import paged
+from eldon.tools.browser.wire import BrowserSettings, Open
 from tests.support.loopback import Answer, loopback
 from tests.support.script import ScriptedModel, call, text_of
 
@@ -90,6 +98,32 @@ async def test_a_keeper_answers_nobody_without_its_key(browser):
     assert await reader.read() == b""
     writer.close()
     assert "Hello" in browser.eldon.cli_json("call", "browser_dom", json.dumps({"session_id": browser.id}))["result"]
+
+
+async def test_the_session_unused_for_longest_makes_room(eldon, monkeypatch):
+    monkeypatch.setattr("eldon.tools.browser.sessions.MAX_SESSIONS", 1)
+    sessions = Sessions(Settings.load())
+    for name in ("b000001", "b000002"):
+        assert await sessions.start(name, say_nothing)
+    assert [await sessions.close("b000001"), await sessions.close("b000002")] == [False, True]
+
+
+async def test_chromium_calls_no_service_of_its_own(eldon):
+    async def connect(host, port):
+        hosts.add(host)
+        if host != "127.0.0.1":
+            raise ToolError("Refused.")
+        return await asyncio.open_connection(host, port)
+
+    hosts, settings = set(), Settings.load()
+    chromium = await program.obtain(settings.home, settings.section("browser", BrowserSettings).path, say_nothing)
+    with loopback(expenses) as site:
+        opening = Open(site.url, headless=True, profile="", human_pace=False)
+        async with launched(settings.home, chromium, await start_proxy(connect), opening) as context:
+            await context.pages[0].goto(site.url)
+            await context.pages[0].get_by_label("User").fill("ana")
+            await asyncio.sleep(2)
+    assert hosts - {NOWHERE} == {"127.0.0.1"}
 
 
 async def test_bad_arguments_and_settings_say_what_to_do(eldon, monkeypatch):

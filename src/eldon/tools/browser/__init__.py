@@ -81,9 +81,11 @@ async def browser_act(ctx: ToolContext, session_id: str, action: Action, target:
 @tool(effect=_BROWSES | Effect.WRITES_FILES)
 async def browser_shot(ctx: ToolContext, session_id: str) -> str:
     """Save a screenshot."""
-    image = (await _sessions(ctx).order(ctx, session_id, Shoot())).image
+    reply = await _sessions(ctx).order(ctx, session_id, Shoot())
+    if not reply.image:
+        raise ToolError(f"The page changed before the screenshot was taken.\n{reply.text}")
     targets = (ctx.gate.writable(f"screenshot-{number}.png") for number in itertools.count(1))
-    save(ctx, target := next(target for target in targets if not target.exists()), image)
+    save(ctx, target := next(target for target in targets if not target.exists()), reply.image)
     return f"Saved {ctx.shown(target)}."
 
 

@@ -22,8 +22,14 @@ _ARROWS = {way.lower(): f"Arrow{way}" for way in ("Up", "Down", "Left", "Right")
 _KEYS = {name.lower(): name for name in (*_MOVING_KEYS, *_ARROWS.values(), "Control", "Shift", "Alt", "Meta")}
 _KEYS |= _ARROWS | {"return": "Enter", "esc": "Escape", "ctrl": "Control", "cmd": "Meta"}
 _EXAMPLES = {
-    **{"date": "2030-12-31", "time": "23:59", "datetime-local": "2030-12-31T23:59", "month": "2030-12"},
-    **{"week": "2030-W52", "color": "#ff8800", "range": "50", "number": "12.5"},
+    "date": "2030-12-31",
+    "time": "23:59",
+    "datetime-local": "2030-12-31T23:59",
+    "month": "2030-12",
+    "week": "2030-W52",
+    "color": "#ff8800",
+    "range": "50",
+    "number": "12.5",
 }
 """The inputs that take only one form of text."""
 _FITS = "(input, text) => Object.assign(input.cloneNode(), {value: text}).value === text"

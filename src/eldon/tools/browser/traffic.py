@@ -73,7 +73,9 @@ class Traffic:
             raise Refused("it needs approval") from None
         for address in addresses:
             with suppress(OSError):
-                return await asyncio.wait_for(asyncio.open_connection(address, port), CONNECT_SECONDS)
+                streams = await asyncio.wait_for(asyncio.open_connection(address, port), CONNECT_SECONDS)
+                self._addresses[host, port] = list(dict.fromkeys([address, *addresses]))  # It is tried first next time.
+                return streams
         self.failures[host] = f"Nothing answers at {host}:{port}."
         raise ToolError(self.failures[host])
 
