@@ -1,5 +1,7 @@
 """Drawing Markdown while it is still being written."""
 
+import time
+
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
@@ -8,7 +10,7 @@ from rich.segment import Segment, Segments
 
 from eldon.core.text import printable
 
-_REDRAWS_A_SECOND = 12
+_REDRAW_SECONDS = 0.04
 
 
 class MarkdownStream:
@@ -20,10 +22,16 @@ class MarkdownStream:
         self._parser.disable(["reference", "image"])
         self._console = Console(highlight=False, emoji=False)
         self._unfinished, self._has_printed = "", False
+        self._drawn_at = 0.0
+        # Live's own thread would race with printing, and wipe finished lines off the screen.
         self._live = Live(
-            self, console=self._console, transient=True, refresh_per_second=_REDRAWS_A_SECOND,
-            redirect_stdout=False, redirect_stderr=False,
-        )  # fmt: skip
+            self,
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
         self._live.start()
 
     def feed(self, text: str) -> None:
@@ -34,6 +42,9 @@ class MarkdownStream:
             starts = [token.map[0] for token in self._parser.parse("\n".join(lines)) if token.map and not token.level]
             if len(starts) > 1:
                 self._finish("\n".join(lines[: starts[-1]]), "\n".join([*lines[starts[-1] :], rest]))
+        if time.monotonic() - self._drawn_at > _REDRAW_SECONDS:
+            self._live.refresh()
+            self._drawn_at = time.monotonic()
 
     def close(self) -> None:
         self._finish(self._unfinished, "")
