@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import lab
 from tests.support.harness import COMMAND
-from tests.support.loopback import loopback
+from tests.support.loopback import Answer, loopback
 from tests.support.script import call
 
 
@@ -86,6 +86,13 @@ def test_doctor_passes_a_model_that_makes_the_call_and_notices_another_template(
 
     assert "ok    trial call" in report
     assert "ELDON writes 'declaration:read_file" in report
+
+
+def test_a_backend_that_is_still_loading_is_waited_for(eldon, puppet):
+    backend, loading = puppet(["Ready."]), [{"error": {"message": "Loading model", "type": "unavailable_error"}}] * 2
+
+    with loopback(lambda request: Answer(loading.pop(), 503) if loading else backend.respond(request)) as site:
+        assert eldon.cli("run", "Hi", "--backend", site.url).stdout == "Ready.\n"
 
 
 def one_message(done):

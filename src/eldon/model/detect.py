@@ -1,6 +1,8 @@
 """Choosing the dialect from what a server reports of itself."""
 
+import asyncio
 import re
+import time
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -10,6 +12,8 @@ from eldon.model.client import Client, Rejected
 from eldon.model.completion import CompletionModel
 from eldon.model.gemma4.tokens import SPELLING
 from eldon.model.protocol import BackendError, Model
+
+LOAD_SECONDS = 300
 
 _NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 
@@ -41,13 +45,18 @@ async def model_behind(client: Client, settings: Settings, dialect: Dialect | No
 
 
 async def llama_server_props(client: Client) -> dict[str, Any] | None:
-    """What llama-server says of itself; None from any other kind of server."""
-    try:
-        props = await client.json("/props")
-    except Rejected as refusal:
-        if refusal.status in (401, 503):
-            raise
-        return None
+    """What llama-server says of itself, once its model has loaded; None from any other kind of server."""
+    deadline = time.monotonic() + LOAD_SECONDS
+    while True:
+        try:
+            props = await client.json("/props")
+            break
+        except Rejected as refusal:
+            if refusal.status not in (401, 503):
+                return None
+            if "Loading model" not in str(refusal) or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.2)
     return props if isinstance(props, dict) and "total_slots" in props else None
 
 

@@ -12,6 +12,7 @@ from eldon.tools.files.access import existing_file
 
 _CHUNK = 1 << 20
 _NOTE_TOKENS = 40
+_OPENING_TOKENS = 200
 _READERS = {
     "doc_parse": (".pdf", ".docx", ".pptx"),
     "table_query": (".xlsx", ".xlsm", ".xls", ".ods", ".parquet"),
@@ -32,7 +33,10 @@ def fs_read(ctx: ToolContext, path: str, start: int = 1, end: int | None = None)
     if total == 0:
         return f"{path} is empty."
     if start > total:
-        raise ToolError(f"{path} has only {count(total, 'line')}.")
+        # Small models guess at line numbers, and after a bare error they invent the contents.
+        with file.open(encoding=stream.encoding, errors="replace") as stream:
+            opening = head(_lines_from(stream, 1)[0].removeprefix("\ufeff"), _OPENING_TOKENS).rstrip()
+        raise ToolError(f"{path} has only {count(total, 'line')}. It begins:\n{opening}")
     last = total if end is None or end <= 0 else min(end, total)
     if last < start:
         raise ToolError(f"end ({end}) comes before start ({start}).")
