@@ -102,7 +102,7 @@ def test_a_text_file_as_saved_gives_the_clean_result(query, kind):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.XLSX", workbook(Empty=[], Data=[[], *([None, *row] for row in ROWS)])),
+        ("a.XLSX", workbook(Empty=[], About=[["Made in May."]], Data=[[], *([None, *row] for row in ROWS)])),
         ("a.xlsx", workbook(Data=[line.split(",") for line in CLEAN.splitlines()])),
         ("a.xls", CLEAN.replace(",", "\t")),
         ("a.json", json.dumps(RECORDS, default=str).encode("utf-8-sig")),

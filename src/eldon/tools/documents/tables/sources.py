@@ -9,9 +9,12 @@ from eldon.tools.documents.document import WORKBOOKS, format_of
 from eldon.tools.documents.package import OLE
 from eldon.tools.documents.tables.delimited import delimited_grid
 from eldon.tools.documents.tables.grid import CELL, Grid, joined
+from eldon.tools.documents.tables.numbers import looks_numeric
 from eldon.tools.documents.tables.options import Options
 from eldon.tools.documents.tables.records import json_lists, records_grid
 from eldon.tools.documents.workbook import Workbook
+
+_MOST_PROSE_LINES = 20
 
 
 def read_grid(file: Path, data: bytes, sheet: str, options: Options, *, glance: bool) -> Grid:
@@ -42,12 +45,24 @@ def _named(sheet: str, names: Iterable[str]) -> str:
 
 def _one_of(names: Sequence[str], grids: Iterable[Grid], glance: bool) -> Grid:
     filled = ((name, grid) for name, grid in zip(names, grids, strict=True) if grid.text.strip(f"{CELL}\n "))
-    name, grid = next(filled, ("", Grid("")))
-    if next(filled, None):
-        if not glance:
-            raise ToolError(f"The file has several sheets: {_listed(names)}. Pass one as sheet.")
-        grid.notes.append(f'This is sheet "{name}" of {_listed(names)}. With sql, pass sheet.')
+    tables: list[tuple[str, Grid]] = []
+    prose: list[tuple[str, Grid]] = []
+    for name, grid in filled:
+        (prose if _is_prose(grid) else tables).append((name, grid))
+        if len(tables) > 1:
+            break
+    (name, grid), *rivals = tables or prose or [("", Grid(""))]
+    if rivals and not glance:
+        raise ToolError(f"The file has several sheets: {_listed(names)}. Pass one as sheet.")
+    if len(tables) + len(prose) > 1:
+        grid.notes.append(f'This is sheet "{name}" of {_listed(names)}.{" With sql, pass sheet." if rivals else ""}')
     return grid
+
+
+def _is_prose(grid: Grid) -> bool:
+    """As a cover or a "Read me" is: a few lone cells of text."""
+    lines = (line.strip(CELL) for line in grid.text.split("\n"))
+    return grid.text.count("\n") < _MOST_PROSE_LINES and not any(CELL in line or looks_numeric(line) for line in lines)
 
 
 def _listed(names: Iterable[str]) -> str:
