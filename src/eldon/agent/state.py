@@ -1,20 +1,18 @@
 """A run's state: a fold over its events, and over those of the runs that it continues."""
 
 import hashlib
-from dataclasses import dataclass, field
 
 import msgspec
 from msgspec.structs import replace
 
 from eldon.agent import notes
-from eldon.agent.transcript import Transcript, call_text, put, result_budget, shortened
+from eldon.agent.memory import Memory
+from eldon.agent.transcript import Transcript, call_text, result_budget, shortened
 from eldon.core import events as ev
 from eldon.core.messages import (
     ANSWER_TOOL,
     Call,
-    Conversation,
     Fault,
-    Profile,
     Prompt,
     Reply,
     Result,
@@ -23,32 +21,10 @@ from eldon.core.messages import (
     UserMessage,
 )
 from eldon.core.task import Rights, Task
-from eldon.safety.urls import urls_in
 
 REMINDER_INTERVAL = 4
 CONTEXT_WITHOUT_A_MODEL = 32_768
 CHECK_PREFIX = "check"
-
-
-@dataclass
-class Memory:
-    """What lasts from one run of a conversation to the next."""
-
-    transcript: Transcript = field(default_factory=Transcript)
-    profile: Profile | None = None
-    day: str = ""
-    calls_made: int = 0
-    result_runs: dict[str, str] = field(default_factory=dict)
-    result_lengths: dict[str, int] = field(default_factory=dict)
-    loops: dict[str, ev.LoopChanged] = field(default_factory=dict)
-    loops_opened: int = 0
-
-    grants: set[str] = field(default_factory=set)
-    user_words: str = ""
-    exposed: bool = False
-    known_urls: set[str] = field(default_factory=set)
-    invented_urls: set[str] = field(default_factory=set)
-    first_write: float | None = None
 
 
 class RunState:
@@ -79,9 +55,11 @@ class RunState:
         self.fold_request: ev.FoldRequested | None = None
         self.just_folded = False
         self._seen: set[bytes] = set()
-        self._begin(before)
+        self.memory.begin(start, before._unfinished(start.task) if before else ())
         if start.call:
             self.pending = [start.call]
+        elif start.task.text:
+            self._remind(due=False)
 
     @property
     def task(self) -> Task:
@@ -98,9 +76,7 @@ class RunState:
     @property
     def rights(self) -> Rights:
         """What work that this run sets in motion may start with."""
-        memory = self.memory
-        grants, urls = tuple(sorted(memory.grants)), tuple(sorted(memory.known_urls))
-        return Rights(grants, self.approve_all, memory.user_words, memory.exposed, urls, memory.first_write)
+        return self.memory.rights(approve_all=self.approve_all)
 
     def numbered(self, reply: Reply) -> Reply:
         calls = enumerate(reply.calls, self.memory.calls_made + 1)
@@ -128,9 +104,8 @@ class RunState:
                 self._approved(scope)
             case ev.ToolsOpened(tools):
                 self._opened += tools
-            case ev.LoopChanged(loop_id):
-                memory.loops_opened += loop_id not in memory.loops
-                memory.loops = {key: loop for key, loop in (memory.loops | {loop_id: event}).items() if not loop.closed}
+            case ev.LoopChanged():
+                memory.note_loop(event)
             case ev.FoldRequested():
                 self.fold_request = event
             case ev.Answered(answer):
@@ -142,48 +117,18 @@ class RunState:
             case ev.RunEnded():
                 self.ended = event
 
-    def _begin(self, before: "RunState | None") -> None:
-        memory, start, task = self.memory, self.start, self.task
-        self._use(start.profile)
-        words = task.text if task.rights.user_words is None else task.rights.user_words
-        said = [message.text for message in task.history if isinstance(message, UserMessage)]
-        memory.user_words = "\n".join([memory.user_words, *said, words]).strip()
-        memory.known_urls |= urls_in("\n".join([*said, words])) | set(task.rights.known_urls)
-        memory.first_write = memory.first_write or task.rights.first_write
-        memory.grants |= set(task.rights.grants)
-        memory.exposed |= task.rights.exposed
-
-        transcript = self.transcript
-        opened = transcript.top.opened if before else start.opened
-        transcript.set_top(Conversation(start.system, start.tools, opened, task.instructions, think=task.think))
-        answered = {message.call_id for message in task.history if isinstance(message, Result)}
-        for call in before.pending if before else ():
-            if call.id not in answered and not call.id.startswith(CHECK_PREFIX):
-                why = (
-                    notes.UNKNOWN_OUTCOME
-                    if before and before.in_flight and before.in_flight.call == call
-                    else notes.NOT_RUN
-                )
-                transcript.add(Result(call.id, call.name, why, failed=True))
-        for message in task.history:
-            transcript.add(message)
-        if task.text and not start.call:
-            # A conversation has been told the orientation already, unless the day has changed or a fold comes.
-            transcript.task, transcript.task_at = put(task, start.orientation), len(transcript.messages)
-            text = transcript.task if memory.day != start.time[:10] else put(task, "")
-            known = transcript.declared()
-            transcript.add(UserMessage(text, tuple(s for s in start.opened if s.name not in known)))
-            self._remind(due=False)
-        memory.day = start.time[:10]
-
-    def _use(self, profile: Profile | None) -> None:
-        current = self.memory.profile
-        if profile and current and (profile.dialect, profile.name) != (current.dialect, current.name):
-            self.transcript.forget_tokens()
-        self.memory.profile = profile or current
+    def _unfinished(self, successor: Task) -> list[Result]:
+        """Results for the calls that are still open, and that `successor` doesn't bring a result for."""
+        answered = {message.call_id for message in successor.history if isinstance(message, Result)}
+        begun = self.in_flight and self.in_flight.call
+        return [
+            Result(call.id, call.name, notes.UNKNOWN_OUTCOME if call == begun else notes.NOT_RUN, failed=True)
+            for call in self.pending
+            if call.id not in answered and not call.id.startswith(CHECK_PREFIX)
+        ]
 
     def _resumed(self, event: ev.RunResumed) -> None:
-        self._use(event.profile)
+        self.memory.use(event.profile)
         self.approve_all |= event.approve_all
         self.declined |= event.declined and self.question is not None
         if self.ended and self.ended.status in ("out_of_turns", "stuck", "check_failed"):
@@ -208,9 +153,7 @@ class RunState:
         self.faults = []
         self.transcript.add(reply)
         self.pending = list(reply.calls)
-        self.memory.calls_made += len(reply.calls)
-        for call in reply.calls:
-            self.memory.invented_urls |= urls_in(msgspec.json.encode(call.arguments).decode().replace("\\n", " "))
+        self.memory.note_calls(reply.calls)
         if not reply.calls or self.task.client_tools:
             self.answer = reply.text
             self._queue_checks()
@@ -230,11 +173,9 @@ class RunState:
         self.question = None
 
     def _finished(self, event: ev.CallFinished) -> None:
-        memory, call = self.memory, self.pending.pop(0)
+        call = self.pending.pop(0)
         self.in_flight, self.declined, self.granted_once = None, False, set()
-        memory.exposed |= event.exposed
-        memory.known_urls |= set(event.urls) - memory.invented_urls
-        memory.result_runs[call.id], memory.result_lengths[call.id] = self.run_id, len(event.text)
+        self.memory.note_result(self.run_id, event)
         text = shortened(event.text, result_budget(self.context), call.id, len(event.text))
         if call.id.startswith(CHECK_PREFIX):
             if event.failed:
@@ -246,9 +187,7 @@ class RunState:
 
         self.transcript.add(Result(call.id, call.name, text, event.failed, self._opened))
         self._opened, self.last_result, self.last_failed = (), text, event.failed
-        signature = hashlib.sha256(
-            msgspec.json.encode([call.name, call.arguments, event.text], order="sorted")
-        ).digest()
+        signature = hashlib.sha256(msgspec.json.encode([call.name, call.arguments, event.text])).digest()
         if call.name != ANSWER_TOOL and not self.twin_of(call):
             self.repeats = self.repeats + 1 if signature in self._seen else 0
             self._seen.add(signature)

@@ -1,0 +1,82 @@
+"""What lasts from one run of a conversation to the next."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import msgspec
+
+from eldon.agent.transcript import Transcript, put
+from eldon.core.events import CallFinished, LoopChanged, RunStarted
+from eldon.core.messages import Call, Conversation, Profile, Result, UserMessage
+from eldon.core.task import Rights
+from eldon.safety.urls import urls_in
+
+
+@dataclass
+class Memory:
+    transcript: Transcript = field(default_factory=Transcript)
+    profile: Profile | None = None
+    day: str = ""
+    calls_made: int = 0
+    result_runs: dict[str, str] = field(default_factory=dict)
+    result_lengths: dict[str, int] = field(default_factory=dict)
+    loops: dict[str, LoopChanged] = field(default_factory=dict)
+    loops_opened: int = 0
+
+    # For the gate.
+    grants: set[str] = field(default_factory=set)
+    user_words: str = ""
+    exposed: bool = False
+    known_urls: set[str] = field(default_factory=set)
+    invented_urls: set[str] = field(default_factory=set)
+    first_write: float | None = None
+
+    def begin(self, start: RunStarted, unfinished: Iterable[Result]) -> None:
+        """Take up a new run. `unfinished` closes the calls that the last one left open."""
+        task, transcript = start.task, self.transcript
+        self.use(start.profile)
+        self._take_rights(start)
+        opened = transcript.top.opened if transcript.messages else start.opened
+        transcript.set_top(Conversation(start.system, start.tools, opened, task.instructions, think=task.think))
+        for message in (*unfinished, *task.history):
+            transcript.add(message)
+        if task.text and not start.call:
+            # A conversation has been told the orientation already, unless the day has changed or a fold comes.
+            transcript.task, transcript.task_at = put(task, start.orientation), len(transcript.messages)
+            text = transcript.task if self.day != start.time[:10] else put(task, "")
+            known = transcript.declared()
+            transcript.add(UserMessage(text, tuple(spec for spec in start.opened if spec.name not in known)))
+        self.day = start.time[:10]
+
+    def use(self, profile: Profile | None) -> None:
+        if profile and self.profile and (profile.dialect, profile.name) != (self.profile.dialect, self.profile.name):
+            self.transcript.forget_tokens()
+        self.profile = profile or self.profile
+
+    def note_calls(self, calls: Iterable[Call]) -> None:
+        for call in calls:
+            self.calls_made += 1
+            self.invented_urls |= urls_in(msgspec.json.encode(call.arguments).decode().replace("\\n", " "))
+
+    def note_result(self, run_id: str, result: CallFinished) -> None:
+        self.exposed |= result.exposed
+        self.known_urls |= set(result.urls) - self.invented_urls
+        self.result_runs[result.call_id], self.result_lengths[result.call_id] = run_id, len(result.text)
+
+    def note_loop(self, loop: LoopChanged) -> None:
+        self.loops_opened += loop.loop_id not in self.loops
+        self.loops = {key: each for key, each in (self.loops | {loop.loop_id: loop}).items() if not each.closed}
+
+    def rights(self, *, approve_all: bool) -> Rights:
+        grants, urls = tuple(sorted(self.grants)), tuple(sorted(self.known_urls))
+        return Rights(grants, approve_all, self.user_words, self.exposed, urls, self.first_write)
+
+    def _take_rights(self, start: RunStarted) -> None:
+        task, rights = start.task, start.task.rights
+        said = [message.text for message in task.history if isinstance(message, UserMessage)]
+        words = "\n".join([*said, task.text if rights.user_words is None else rights.user_words])
+        self.user_words = f"{self.user_words}\n{words}".strip()
+        self.known_urls |= urls_in(words) | set(rights.known_urls)
+        self.first_write = self.first_write or rights.first_write
+        self.grants |= set(rights.grants)
+        self.exposed |= rights.exposed
