@@ -73,7 +73,7 @@ KINDS = {"Invoice": "INV-{:06}", "Ticket": "OPS-{}", "Order": "{:08}", "Commit":
 
 # Run by ChromaDB's own Python. It gets ELDON's embedder, which starts sooner than the one that it comes with.
 CHROMA = """
-import json, runpy, sys
+import json, pathlib, runpy, sys
 import chromadb, numpy
 folder, job, *rest = sys.argv[1:]
 client = chromadb.PersistentClient(folder, chromadb.Settings(anonymized_telemetry=False))
@@ -84,7 +84,7 @@ if job == "add":
         part = slice(start, min(start + 5000, len(texts)))
         memories.add(list(map(str, range(len(texts))[part])), vectors[part], documents=texts[part])
 else:
-    embedder = runpy.run_path(rest[0])["Embedder"](*rest[1:])
+    embedder = runpy.run_path(rest[0])["Embedder"](*map(pathlib.Path, rest[1:]))
     found = [memories.query([embedder.embed(query)], n_results=5) for query in json.load(sys.stdin)]
     print(json.dumps([each["documents"][0] for each in found]))
 """
