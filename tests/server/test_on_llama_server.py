@@ -31,9 +31,10 @@ async def test_a_conversation_keeps_its_cache_and_reports_true_usage(eldon, serv
 async def test_stop_and_max_tokens_end_the_answer(serve, puppet):
     server = await serve(backend=puppet(["one two three four"] * 2).url)
     [stopped] = (await server.complete(user("Count."), model="eldon-plain", stop=["ree"])).choices
-    [cut] = (await server.complete(user("Count."), model="eldon-plain", max_tokens=2)).choices
+    limited = await server.complete(user("Count."), model="eldon-plain", max_tokens=2)
+    [cut] = limited.choices
     assert (stopped.message.content, stopped.finish_reason) == ("one two th", "stop")
-    assert (cut.message.content, cut.finish_reason) == ("one two", "length")
+    assert (cut.message.content, cut.finish_reason, limited.usage.completion_tokens) == ("one two", "length", 2)
 
 
 async def test_row_27_a_forced_call_from_random_weights_fits_its_schema(serve, tiny):
