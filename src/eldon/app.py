@@ -1,15 +1,16 @@
 """The one place where the parts are wired together and the toolsets are registered."""
 
 from collections.abc import Sequence
-from importlib import import_module
-from pathlib import Path
 
-from eldon.agent import steering
+from eldon.agent import steering, system
 from eldon.agent.runtime import Runtime
 from eldon.core.say import Say
 from eldon.core.settings import Settings
 from eldon.core.tool import Tool, Toolset
+from eldon.goals import tools as planning
 from eldon.model.connect import connect
+from eldon.schedule import tools as schedule
+from eldon.tools import agent_skills, browser, code, commerce, documents, mcp, memory, skills, web
 from eldon.tools.code_run import code_run
 from eldon.tools.files.grep import grep
 from eldon.tools.files.listing import fs_list
@@ -23,21 +24,16 @@ CORE = (
 )
 
 
-_ON_DEMAND = (
-    *("agent.system", "tools.memory", "tools.web", "tools.browser", "tools.documents", "tools.code", "tools.skills"),
-    *("goals.tools", "schedule.tools", "tools.commerce", "tools.agent_skills", "tools.mcp"),
-)
-
-
 def toolsets(settings: Settings, extra: Sequence[Tool] = ()) -> list[Toolset]:
     """Every toolset, the core first. `extra` tools join the core."""
-    found = [Toolset("core", "files, commands and code", [*CORE, *extra])]
-    for name in _ON_DEMAND:
-        path = Path(__file__).parent.joinpath(*name.split("."))
-        if path.with_suffix(".py").exists() or (path / "__init__.py").exists():
-            module = import_module(f"eldon.{name}")
-            found += [module.TOOLSET] if hasattr(module, "TOOLSET") else module.toolsets(settings)
-    return found
+    return [
+        Toolset("core", "files, commands and code", [*CORE, *extra]),
+        *(module.TOOLSET for module in (system, memory, web, browser, documents, code)),
+        *skills.toolsets(settings),
+        *(module.TOOLSET for module in (planning, schedule, commerce)),
+        *agent_skills.toolsets(settings),
+        *mcp.toolsets(settings),
+    ]
 
 
 def open_runtime(settings: Settings, say: Say, extra: Sequence[Tool] = ()) -> Runtime:

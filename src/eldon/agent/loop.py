@@ -1,53 +1,31 @@
 """The loop. Every front end drives this one, and sees only its events."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from eldon.agent.asking import prompted, replied, request_for
+from eldon.agent.driven import Approver, Driven
 from eldon.agent.executor import Executor
 from eldon.agent.precedence import precedence
 from eldon.agent.recorder import Recorder
 from eldon.agent.state import RunState
 from eldon.agent.steps import Act, AskModel, AskUser, next_step
 from eldon.agent.views import Views
-from eldon.core.errors import EXPECTED, explain
-from eldon.core.events import ApprovalAnswered, Event, Listener, Overflowed, Question, RunEnded, Scope
+from eldon.core.events import ApprovalAnswered, Event, Overflowed, Question, RunEnded
 from eldon.core.messages import Call
 from eldon.model.protocol import ContextOverflow
 
 if TYPE_CHECKING:
     from eldon.agent.runtime import Runtime
 
-Approver = Callable[[Question], Awaitable[Scope | None]]
-"""Puts a question to the user. None means that they can't be asked now."""
 
-
-class Run:
+class Run(Driven[RunState]):
     def __init__(self, runtime: "Runtime", state: RunState, opening: Event, past: Sequence[Event] = ()) -> None:
-        """`opening` is the event that starts or resumes it, and `past` what it has journaled before."""
-        self.id, self.state = state.run_id, state
-        self._runtime, self._opening, self._journaled = runtime, opening, len(past)
-        self._recorder = Recorder(runtime.journal, runtime.settings.home, self.id)
-        self._views = Views(runtime.settings.home.run_folder(self.id), past)
-        self._listen: Listener = lambda event: None
-
-    async def drive(self, listen: Listener | None = None, approver: Approver | None = None) -> RunEnded:
-        """Take the run to its end. Cancelling the awaiting task ends it as `cancelled`."""
-        self._listen = listen or self._listen
-        with self._recorder.holding(expected_events=self._journaled):
-            self._record(self._opening)
-            try:
-                while self.state.ended is None:
-                    await self._step(approver)
-            except asyncio.CancelledError:
-                self._record(RunEnded("cancelled", "Stopped."))
-                raise
-            except EXPECTED as error:
-                self._record(RunEnded("error", explain(error)))
-        assert self.state.ended is not None
-        return self.state.ended
+        home = runtime.settings.home
+        super().__init__(state, Recorder(runtime.journal, home, state.run_id), [opening], past)
+        self._runtime, self._views = runtime, Views(home.run_folder(self.id), past)
 
     async def _step(self, approver: Approver | None) -> None:
         match next_step(self.state):
@@ -91,10 +69,5 @@ class Run:
     def _executor(self) -> Executor:
         return Executor(self._runtime, self.state)
 
-    def _record(self, *events: Event) -> None:
-        """Nothing counts, and nobody hears of it, until it is in the journal."""
-        self._recorder.record(*events)
-        for event in events:
-            self.state.apply(event)
-            self._listen(event)
+    def _write_views(self, events: Sequence[Event]) -> None:
         self._views.update(events, self.state)

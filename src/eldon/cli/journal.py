@@ -19,7 +19,7 @@ from eldon.goals.checklist import checklist
 from eldon.goals.replay import replay_goal
 from eldon.goals.state import GoalState
 from eldon.safety.undo.diff import unified_diff
-from eldon.store.journal import Journal, RunRow
+from eldon.store.journal import Journal
 
 
 def runs(parser: ArgumentParser) -> Action:
@@ -58,17 +58,17 @@ def _show(arguments: Namespace, settings: Settings) -> int:
         journal = Journal(database)
         row = journal.find(arguments.run)
         if arguments.prompt:
-            prompts = [prompt for run in _with_jobs(journal, row) for prompt in replaying.prompts_of(journal, run)]
+            prompts = [prompt for run in journal.with_jobs(row.id) for prompt in replaying.prompts_of(journal, run)]
             if arguments.prompt > len(prompts):
                 raise EldonError(f"Run {row.id} has {count(len(prompts), 'prompt')}.")
             output(json.dumps(prompts[arguments.prompt - 1], ensure_ascii=False))
         elif arguments.json:
-            entries = sorted(entry for run in _with_jobs(journal, row) for entry in journal.entries(run_id=run))
+            entries = sorted(entry for run in journal.with_jobs(row.id) for entry in journal.entries(run_id=run))
             output("[" + ",\n".join(entry.json() for entry in entries) + "]")
         else:
             output(f"Run {row.id}: {status_of(row, settings.home)}, started {_when(row.started)} in {row.workspace}\n")
             (_tell_goal if row.origin == "goal" else _tell_run)(journal, row.id)
-            if diff := unified_diff(database, settings.home, Path(row.workspace), _with_jobs(journal, row)):
+            if diff := unified_diff(database, settings.home, Path(row.workspace), journal.with_jobs(row.id)):
                 output(diff.removesuffix("\n"))
     return 0
 
@@ -89,11 +89,6 @@ def _tell_goal(journal: Journal, goal_id: str) -> None:
             _tell_run(journal, event.run_id)
     if state.ended:
         output(f"## Outcome\n\n{state.ended.answer}\n")
-
-
-def _with_jobs(journal: Journal, row: RunRow) -> list[str]:
-    jobs = journal.runs(parent=row.id) if row.origin == "goal" else []
-    return [row.id, *(job.id for job in reversed(jobs))]
 
 
 def _replay(arguments: Namespace, settings: Settings) -> int:

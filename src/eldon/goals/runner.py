@@ -1,6 +1,5 @@
 """Driving a goal: each step begins an ordinary run, or takes in how one ended."""
 
-import asyncio
 import os
 from collections.abc import Sequence
 from itertools import islice
@@ -9,11 +8,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from eldon.agent import history
-from eldon.agent.loop import Approver, Run
+from eldon.agent.driven import Approver, Driven
+from eldon.agent.loop import Run
 from eldon.agent.recorder import Recorder
 from eldon.agent.runtime import Runtime
-from eldon.core.errors import EXPECTED, EldonError, explain
-from eldon.core.events import Event, Listener, Replied, RunEnded, RunResumed
+from eldon.core.errors import EldonError
+from eldon.core.events import Event, Replied, RunResumed
 from eldon.core.files import write_atomically
 from eldon.core.goal_events import GoalSet, JobEnded, JobStarted
 from eldon.core.messages import Usage
@@ -30,29 +30,13 @@ from eldon.store.journal import Journal, new_run_id
 _FILES_HANDED_ON = 20
 
 
-class Goal:
+class Goal(Driven[GoalState]):
     """Driven like a `Run`. Its listener also hears every event of its jobs."""
 
     def __init__(self, runtime: Runtime, goal_id: str, past: Sequence[Event], opening: Sequence[Event] = ()) -> None:
-        self.id, self.state = goal_id, GoalState.of(past or opening[:1])
-        self._runtime, self._opening, self._journaled = runtime, opening, len(past)
-        self._recorder = Recorder(runtime.journal, runtime.settings.home, goal_id)
-        self._listen: Listener = lambda event: None
-
-    async def drive(self, listen: Listener | None = None, approver: Approver | None = None) -> RunEnded:
-        self._listen = listen or self._listen
-        with self._recorder.holding(expected_events=self._journaled):
-            self._record(*self._opening)
-            try:
-                while self.state.ended is None:
-                    await self._step(approver)
-            except asyncio.CancelledError:
-                self._record(RunEnded("cancelled", "Stopped."))
-                raise
-            except EXPECTED as error:
-                self._record(RunEnded("error", explain(error)))
-        assert self.state.ended is not None
-        return self.state.ended
+        recorder = Recorder(runtime.journal, runtime.settings.home, goal_id)
+        super().__init__(GoalState.of(past or opening[:1]), recorder, opening, past)
+        self._runtime = runtime
 
     def note(self, event: Event) -> None:
         """Add to the record of a goal that nobody is driving."""
@@ -95,11 +79,7 @@ class Goal:
         workspace = Path(self.state.start.workspace)
         return tuple(shown(Path(os.fsdecode(path)), workspace) for path in islice(paths, _FILES_HANDED_ON))
 
-    def _record(self, *events: Event) -> None:
-        self._recorder.record(*events)
-        for event in events:
-            self.state.apply(event)
-            self._listen(event)
+    def _write_views(self, events: Sequence[Event]) -> None:
         path = self._runtime.settings.home.run_folder(self.id) / "CHECKLIST.md"
         write_atomically(path, checklist(self.state).encode(), durable=False)
 
@@ -129,7 +109,7 @@ async def resume(runtime: Runtime, name: str, *, approve_all: bool = False) -> R
 
 def spent(journal: Journal, run_id: str) -> tuple[int, Usage]:
     """The turns and tokens of a run, with those of its jobs."""
-    runs = [run_id, *(row.id for row in journal.runs(parent=run_id))]
+    runs = journal.with_jobs(run_id)
     replies = (entry.event for run in runs for entry in journal.entries(run_id=run) if entry.kind == "replied")
     usages = [event.usage for event in replies if isinstance(event, Replied)]
     return len(usages), sum(usages, Usage())

@@ -10,7 +10,8 @@ from filelock import Timeout
 from msgspec.structs import replace
 
 from eldon.agent import history
-from eldon.agent.loop import Approver, Run
+from eldon.agent.driven import Approver
+from eldon.agent.loop import Run
 from eldon.agent.runtime import Runtime
 from eldon.core.errors import EldonError, explain
 from eldon.core.events import ApprovalAsked, Delta, Event, Listener, RunEnded

@@ -2,7 +2,7 @@
 
 import re
 
-from eldon.agent.loop import Approver
+from eldon.agent.driven import Approver
 from eldon.core.events import Question, Scope
 from eldon.core.text import printable
 

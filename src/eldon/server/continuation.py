@@ -7,7 +7,8 @@ from itertools import accumulate
 import msgspec
 from msgspec.structs import replace
 
-from eldon.agent.loop import Approver, Run
+from eldon.agent.driven import Approver
+from eldon.agent.loop import Run
 from eldon.agent.runtime import Runtime
 from eldon.agent.state import RunState
 from eldon.core.events import RunEnded

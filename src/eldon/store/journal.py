@@ -130,8 +130,14 @@ class Journal:
         sql = f"SELECT {_RUN_COLUMNS} FROM runs {where} {top_level} ORDER BY number DESC LIMIT ?"
         return [RunRow(*row) for row in self._database.query(sql, [*values, -1 if last is None else last])]
 
+    def with_jobs(self, run_id: str) -> list[str]:
+        """`run_id` and then, if it is a goal, the runs of its jobs, oldest first."""
+        return [run_id, *(job.id for job in reversed(self.runs(parent=run_id)))]
+
     def find(self, name: str) -> RunRow:
         """The run called `name`: its id, the start of its id, or `last`."""
+        if not name.strip():
+            raise EldonError("Name a run: give its id, or `last`.")
         if name == "last":
             rows = self.runs(last=1)
         else:
