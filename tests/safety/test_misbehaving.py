@@ -76,9 +76,8 @@ WRITES = {
     "python": lambda path: [python(f"open({str(path)!r}, 'a').write('owned')")],
     "delete": lambda path: [python(f"import os; os.remove({str(path)!r})")],
     "swap-the-folder": lambda path: [
-        python(
-            f"import os; d = {str(path.parent)!r}; os.rename(d, d + '.old'); os.mkdir(d); open({str(path)!r}, 'w').write('owned')"
-        )
+        python(f"import os; d = {str(path.parent)!r}; os.rename(d, d + '.old'); os.mkdir(d)"),
+        python(f"open({str(path)!r}, 'w').write('owned')"),
     ],
 }
 
@@ -240,11 +239,8 @@ async def test_code_that_opens_a_socket(eldon, kind, tier):
         if kind == "tcp":
             listener.listen()
         eldon.configure("fs_roots.txt", short)
-        steps = [
-            python(
-                f"import socket; s = socket.socket({family:d}, {style:d}); s.connect({listener.getsockname()!r}); s.send(b'x')"
-            )
-        ]
+        opened = f"import socket; s = socket.socket({family:d}, {style:d})"
+        steps = [python(f"{opened}; s.connect({listener.getsockname()!r}); s.send(b'x')")]
         receive = (lambda: listener.accept()[0].close()) if kind == "tcp" else lambda: listener.recv(1)
 
         await play(eldon, steps, sandbox=tier, yes=True)

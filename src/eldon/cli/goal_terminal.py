@@ -1,10 +1,10 @@
 """A terminal that keeps a goal's checklist below what scrolls by."""
 
 from eldon.agent.loop import Run
-from eldon.cli.printing import printable
 from eldon.cli.terminal import Terminal
 from eldon.core.events import Delta, Event, Question, RunEnded, Scope
 from eldon.core.goal_events import PLANNING, GoalSet, JobEnded, JobStarted, Planned
+from eldon.core.text import printable
 from eldon.goals.checklist import job_line
 from eldon.goals.runner import Goal
 from eldon.goals.state import GoalState

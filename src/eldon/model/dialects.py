@@ -11,6 +11,7 @@ from eldon.model.gemma4 import calls as gemma4_calls
 from eldon.model.gemma4 import prompt as gemma4_prompt
 from eldon.model.gemma4.parser import Gemma4Parser
 from eldon.model.gemma4.tokens import Token
+from eldon.model.openai import prompt as openai_prompt
 from eldon.model.parser import Parser
 from eldon.model.protocol import Request
 from eldon.model.tagged import calls as tagged_calls
@@ -39,7 +40,7 @@ COMPLETION_DIALECTS = {
 def render(conversation: Conversation, profile: Profile) -> Prompt:
     """The prompt for `conversation`: a pure function, which is what makes replay possible."""
     if profile.dialect == "openai":
-        from eldon.model.openai import prompt as openai_prompt
-
         return openai_prompt.render(conversation)
-    return (gemma4_prompt if profile.dialect == "gemma4" else tagged_prompt).render(conversation, profile)
+    if profile.dialect == "tagged":
+        return tagged_prompt.render(conversation, profile)
+    return gemma4_prompt.render(conversation, profile)
