@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from typing import IO, Literal
 
 from eldon.safety.sandbox import limits
 from eldon.safety.sandbox.output import Output
@@ -36,13 +36,11 @@ class Stage:
     stderr: IO[bytes] | Literal["stdout"] | None = None
 
 
-class Launch(NamedTuple):
-    stage: Stage
-    orders: Orders
-    environment: dict[str, str]
+Plan = Callable[[], Sequence[tuple[Orders, dict[str, str]]]]
+"""Works out each stage's orders and environment."""
 
 
-def run_pipeline(launches: Sequence[Launch], folder: Path, output: Output, over: threading.Event) -> int:
+def run_pipeline(stages: Sequence[Stage], plan: Plan, folder: Path, output: Output, over: threading.Event) -> int:
     """The last program's exit code. Setting `over` ends them all; nothing is left running on return."""
     children: list[Child] = []
     excesses: list[str] = []
@@ -65,7 +63,7 @@ def run_pipeline(launches: Sequence[Launch], folder: Path, output: Output, over:
 
     collector = _beside(collect)
     try:
-        _start(launches, folder, writing, children)
+        _start(stages, plan, folder, writing, children)
         _beside(wait)
         while not over.wait(_CHECK_SECONDS):
             if excess := limits.exceeded(child.process.pid for child in children if child.process.returncode is None):
@@ -80,12 +78,12 @@ def run_pipeline(launches: Sequence[Launch], folder: Path, output: Output, over:
     return KILLED if excesses else children[-1].process.returncode
 
 
-def _start(launches: Sequence[Launch], folder: Path, output: int, children: list[Child]) -> None:
+def _start(stages: Sequence[Stage], plan: Plan, folder: Path, output: int, children: list[Child]) -> None:
     with ExitStack() as ends:
         ends.callback(os.close, output)
         source: int = subprocess.DEVNULL
-        for number, (stage, orders, environment) in enumerate(launches, 1):
-            following, sink = os.pipe() if number < len(launches) else (subprocess.DEVNULL, output)
+        for number, stage in enumerate(stages, 1):
+            following, sink = os.pipe() if number < len(stages) else (subprocess.DEVNULL, output)
             if sink != output:
                 ends.callback(os.close, following)
                 ends.callback(os.close, sink)
@@ -93,8 +91,10 @@ def _start(launches: Sequence[Launch], folder: Path, output: int, children: list
                 ends.callback(os.close, source := _piped(stage.stdin))
             stdout = output if stage.stdout == "stderr" else stage.stdout or sink
             stderr = stdout if stage.stderr == "stdout" else stage.stderr or output
-            children.append(Child(orders, environment, cwd=folder, stdin=source, stdout=stdout, stderr=stderr))
+            children.append(Child(cwd=folder, stdin=source, stdout=stdout, stderr=stderr))
             source = following
+        for child, (orders, environment) in zip(children, plan(), strict=True):
+            child.launch(orders, environment)
 
 
 def _piped(file: IO[bytes]) -> int:

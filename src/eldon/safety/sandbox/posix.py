@@ -13,25 +13,26 @@ from eldon.safety.sandbox.tiers import Orders
 assert sys.platform != "win32"
 
 _WARDEN = "import sys; sys.path.append(sys.argv[1]); from warden.main import main; main()"
+# The locale decides how the warden encodes paths, and some builds of Python need the library path.
+_WARDENS_VARIABLES = ("LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH")
 
 
 class Child:
-    def __init__(self, orders: Orders, environment: dict[str, str], **options: Any) -> None:
-        self._temp = environment["TMPDIR"]
-        message = marshal.dumps(orders | {"environment": environment, "limits": limits.kernel_limits()})
+    """The warden starts at once, so that it is ready by the time its orders are."""
+
+    def __init__(self, **options: Any) -> None:
+        self._temp = ""
         theirs, ours = os.pipe()
         self._lifeline = open(ours, "wb")  # noqa: SIM115 (`end` closes it)
         with open(theirs, "rb"):
             command = [sys.executable, "-I", "-S", "-c", _WARDEN, os.path.dirname(__file__), str(theirs)]
-            # The locale decides how the warden encodes paths, and some builds of Python need the library path.
-            own = {
-                name: os.environ[name]
-                for name in ("LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH")
-                if name in os.environ
-            }
+            own = {name: os.environ[name] for name in _WARDENS_VARIABLES if name in os.environ}
             self.process = subprocess.Popen(command, env=own, pass_fds=[theirs], start_new_session=True, **options)
+
+    def launch(self, orders: Orders, environment: dict[str, str]) -> None:
+        self._temp = environment["TMPDIR"]
         with suppress(BrokenPipeError):
-            self._lifeline.write(message)
+            marshal.dump(orders | {"environment": environment, "limits": limits.kernel_limits()}, self._lifeline)
             self._lifeline.flush()
 
     def end(self) -> None:
@@ -39,7 +40,7 @@ class Child:
         with suppress(BrokenPipeError):
             self._lifeline.close()
         self.process.wait()
-        if sys.platform != "linux":
+        if sys.platform != "linux" and self._temp:
             end_strays(self._temp)
 
 

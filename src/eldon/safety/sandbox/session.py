@@ -7,15 +7,17 @@ import stat
 import tempfile
 import threading
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 from eldon.core.threads import in_thread
 from eldon.safety.sandbox.confinement import ConfinedCall, Confinement
 from eldon.safety.sandbox.environment import environment
 from eldon.safety.sandbox.output import Output
-from eldon.safety.sandbox.pipeline import Launch, Stage, run_pipeline
+from eldon.safety.sandbox.pipeline import Stage, run_pipeline
 from eldon.safety.sandbox.programs import Programs
+from eldon.safety.sandbox.tiers import Orders
 
 
 class Session:
@@ -55,12 +57,16 @@ class Session:
 
     def run_until(self, over: threading.Event, stages: Sequence[Stage], folder: Path) -> int:
         """`run`, blocking."""
-        if self._confinement and not self._call:
-            self._call = self._confinement.begin(str(self.temp), self._readable)
-        unconfined = nullcontext([{"argv": list(stage.argv)} for stage in stages])
-        with self._call.pipeline(stages, self._output) if self._call else unconfined as orders:
-            launches = [Launch(stage, its, self._environment(stage)) for stage, its in zip(stages, orders, strict=True)]
-            return run_pipeline(launches, folder, self._output, over)
+        with ExitStack() as afterwards:
+            return run_pipeline(stages, partial(self._plan, stages, afterwards), folder, self._output, over)
+
+    def _plan(self, stages: Sequence[Stage], afterwards: ExitStack) -> list[tuple[Orders, dict[str, str]]]:
+        if self._confinement:
+            self._call = self._call or self._confinement.begin(str(self.temp), self._readable)
+            orders = afterwards.enter_context(self._call.pipeline(stages, self._output))
+        else:
+            orders = [{"argv": list(stage.argv)} for stage in stages]
+        return list(zip(orders, map(self._environment, stages), strict=True))
 
     def _environment(self, stage: Stage) -> dict[str, str]:
         variables = environment(str(self.temp), confined=self._call is not None, network=stage.network)

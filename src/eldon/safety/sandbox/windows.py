@@ -3,6 +3,7 @@
 import ctypes
 import subprocess
 import sys
+from contextlib import ExitStack
 from ctypes import wintypes
 from typing import Any
 
@@ -36,29 +37,32 @@ class _Limits(ctypes.Structure):
 
 
 class Child:
-    def __init__(self, orders: Orders, environment: dict[str, str], **options: Any) -> None:
-        self._kernel = kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-        kernel.CreateJobObjectW.restype = wintypes.HANDLE
+    def __init__(self, **options: Any) -> None:
+        self._options = options
+        self._kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+        self._kernel.CreateJobObjectW.restype = wintypes.HANDLE
+        self._job = wintypes.HANDLE(self._kernel.CreateJobObjectW(None, None))
+        self._cleanup = ExitStack()
+
+    def launch(self, orders: Orders, environment: dict[str, str]) -> None:
         # Suspended, so that it can start nothing before it is in the job.
         flags = _SUSPENDED | subprocess.CREATE_NO_WINDOW
-        self.process = subprocess.Popen(orders["argv"], env=environment, creationflags=flags, **options)
-        self._job = wintypes.HANDLE(kernel.CreateJobObjectW(None, None))
+        self.process = subprocess.Popen(orders["argv"], env=environment, creationflags=flags, **self._options)
+        self._cleanup.callback(self.process.wait)
         wanted = _Limits(
             flags=_LIMIT_PROCESSES | _LIMIT_MEMORY | _DIE_ON_CRASH | _KILL_ON_CLOSE,
             processes=limits.MAX_PROCESSES,
             memory=limits.max_memory(),
         )
-        handle = wintypes.HANDLE(self.process._handle)  # type: ignore[attr-defined]
+        kernel, handle = self._kernel, wintypes.HANDLE(self.process._handle)  # type: ignore[attr-defined]
         if not (
             kernel.SetInformationJobObject(self._job, _EXTENDED_LIMITS, ctypes.byref(wanted), ctypes.sizeof(wanted))
             and kernel.AssignProcessToJobObject(self._job, handle)
         ):
-            error = ctypes.WinError(ctypes.get_last_error())
-            self.process.kill()
-            self.end()
-            raise error
+            self._cleanup.callback(self.process.kill)
+            raise ctypes.WinError(ctypes.get_last_error())
         psutil.Process(self.process.pid).resume()
 
     def end(self) -> None:
         self._kernel.CloseHandle(self._job)
-        self.process.wait()
+        self._cleanup.close()

@@ -23,7 +23,7 @@ def main() -> None:
     """ELDON writes the orders to a pipe. When that closes, on purpose or because ELDON died, the program ends."""
     with open(int(sys.argv[-1]), "rb") as lifeline:
         os.set_inheritable(lifeline.fileno(), False)
-        os._exit(_supervise(lifeline.fileno(), **marshal.load(lifeline)))
+        os._exit(_supervise(lifeline.fileno(), **marshal.load(lifeline)) if lifeline.peek() else CANNOT_START)
 
 
 def _supervise(
