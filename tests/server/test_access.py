@@ -112,18 +112,18 @@ def test_the_command_outlasts_a_backend_that_is_not_ready_and_stops_cleanly(eldo
     def respond(seen):
         chunk = {"choices": [{"delta": {"content": "Hello."}, "finish_reason": "stop"}]}
         known = {"/v1/models": {"data": [{"id": "m"}]}, "/v1/chat/completions": f"data: {json.dumps(chunk)}\n\n"}
-        return known.get(seen.path, Answer(status=404)) if ready else Answer({"error": "Loading model"}, 503)
+        return known.get(seen.path, Answer(status=404)) if ready else Answer({"error": "No replica"}, 503)
 
     with loopback(respond) as backend:
         command = [*COMMAND, "serve", "--port", "0", "--backend", backend.url]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
                 url = process.stderr.readline().split()[1] + "/chat/completions"
-                early = httpx2.post(url, json={"messages": [user("Hi")]}, trust_env=False)
+                early = httpx2.post(url, json={"messages": [user("Hi")]}, trust_env=False, timeout=60)
                 ready.append(True)
-                late = httpx2.post(url, json={"messages": [user("Hi")]}, trust_env=False)
+                late = httpx2.post(url, json={"messages": [user("Hi")]}, trust_env=False, timeout=60)
             finally:
                 process.terminate()
             assert "Traceback" not in process.stderr.read()
-    assert (early.status_code, "Loading model" in early.text) == (503, True)
+    assert (early.status_code, "No replica" in early.text) == (503, True)
     assert late.json()["choices"][0]["message"]["content"] == "Hello."
