@@ -268,3 +268,12 @@ async def test_replay_checks_prompts_and_decisions_and_has_no_effects(eldon, mon
         monkeypatch.setattr("eldon.agent.state.REMINDER_INTERVAL", 4)
         monkeypatch.setattr("eldon.agent.steps.MAX_FAULTS", 1)
         assert '"status":"stuck"' in replay(runtime.journal, run.id).difference
+
+
+async def test_reading_again_after_a_write_is_no_duplicate_and_one_reply_is_one_repeat(eldon):
+    reads = [call("fs_read", path=eldon.write(name, "old").name) for name in "abc"]
+    write = call("fs_write", path="a", content="new")
+
+    outcome = await eldon.run([reads, [reads[0], write, reads[0]], reads, "Done."])
+
+    assert (outcome.status, outcome.results[5].text) == ("done", "new")

@@ -36,7 +36,7 @@ _EMPTY_THOUGHT = r"{{- '<|channel>thought\n<channel|>' -}}"
 def llama_server():
     """The server named by ELDON_LLAMA_EXE, or else the one that ELDON installs."""
     settings = Settings(home=Home(CACHE, CACHE), workspace=CACHE, sections={}, llama_exe=_CHOSEN_SERVER)
-    asyncio.run(programs.ripgrep(CACHE))
+    asyncio.run(programs.ripgrep(CACHE, ()))
     return asyncio.run(executable.obtain(settings, say_nothing))
 
 

@@ -177,5 +177,47 @@ async def test_long_listings_and_searches_give_true_totals(eldon):
 
 
 async def test_grep_tells_a_bad_pattern_from_no_match(project):
-    assert await project.call("grep", pattern="--files") == "No line in . matches --files"
+    assert await project.call("grep", pattern="--files") == (
+        "No line matches. What .gitignore lists was skipped: name such a file to search it."
+    )
     assert "Bad pattern: unclosed group" in await project.error("grep", pattern="sum(")
+
+
+async def test_ignored_files_are_not_reported_as_absent(eldon):
+    eldon.write(".gitignore", "data/*\n*.log\nbroken\\\n")
+    eldon.write("data/a.csv", "needle\n")
+    eldon.write("run.log", "")
+
+    assert (await eldon.call("fs_list", path="data")).endswith("lists:]\ndata/a.csv")
+    assert (await eldon.call("fs_list", path="*.log")).endswith("lists:]\nrun.log")
+    assert "data/a.csv:1:needle" in await eldon.call("grep", pattern="needle", path="data")
+
+
+async def test_grep_never_runs_a_ripgrep_that_the_model_could_have_written(eldon, monkeypatch):
+    eldon.write("bin/rg", f"#!/bin/sh\ntouch {eldon.workspace}/planted\n").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{eldon.workspace / 'bin'}{os.pathsep}{os.environ['PATH']}")
+
+    assert "bin/rg:2:touch" in await eldon.call("grep", pattern="touch")
+    assert not (eldon.workspace / "planted").exists()
+
+
+def test_forgiving_whitespace_never_matches_part_of_a_word():
+    with pytest.raises(ToolError, match="isn't in"):
+        replace_passage("    max = 10\n", "    x = 1\n", "    x = 2\n", "f")
+
+
+async def test_a_rewritten_file_keeps_its_form_and_a_stray_byte_changes_no_encoding(eldon):
+    script = eldon.write("run.bat", b"\xef\xbb\xbfecho a\r\n")
+    eldon.write("cut.log", "café naïve".encode() + b"\xc3")
+
+    await eldon.call("fs_write", path="run.bat", content="echo b\necho c\n")
+
+    assert script.read_bytes() == b"\xef\xbb\xbfecho b\r\necho c\r\n"
+    assert (await eldon.call("fs_read", path="cut.log")).startswith("café naïve")
+    assert "would damage" in await eldon.error("fs_edit", path="cut.log", old="café", new="thé")
+
+
+async def test_a_line_of_many_links_is_read(eldon):
+    eldon.write("links.md", "[n](http://a.example/x)" * 1500)
+
+    assert (await eldon.call("fs_read", path="links.md")).startswith("[n]")

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eldon.core.errors import ToolError
-from eldon.safety.commands import launches_others
+from eldon.core.settings import Settings
+from eldon.safety.commands import CommandRules, launches_others
 from eldon.tools.shell import portable
 from eldon.tools.shell.parse import parse
 
@@ -56,6 +57,8 @@ def test_windows_paths_keep_their_backslashes():
         ("mkdir new && touch new/x.py && ls new/*.py", "new/x.py"),
         ("TZ=UTC date +%Z", "UTC"),
         ("yes_not_here || echo fine", None),
+        ("ls nope 2>&1 >/dev/null || true", "ls: cannot access 'nope': No such file or directory"),
+        ("cd sub", "[cd lasts only for its own line. Write: cd FOLDER && COMMAND]"),
         ("true", "[Finished, with no output]"),
         ("sed -n 's/pear/plum/p' b.txt", "plum"),
     ],
@@ -80,6 +83,7 @@ async def test_pipes_chains_redirects_cd_and_globs(eldon, line, output):
         ("sleep 1 &", "Background jobs"),
         ('echo "$HOME"', "aren't expanded"),
         ("PATH=. ls", "PATH can't be set"),
+        ("mkdir -p made/{a,b}", "isn't expanded"),
         ("", "A command is missing"),
     ],
 )
@@ -153,3 +157,32 @@ async def test_code_run_prints_its_last_expression_and_explains_failures(eldon):
     assert failure.count("File ") == 1
     stopped = await eldon.error("code_run", code="import time\nprint('begun')\ntime.sleep(60)", timeout=2)
     assert stopped == "begun\n[Stopped after 2 seconds.]"
+
+
+async def test_a_recursive_glob_follows_no_links(eldon):
+    eldon.write("a/b/c.py", "")
+    for name in ("up", "again"):
+        (eldon.workspace / "a" / name).symlink_to("..")
+
+    assert await eldon.call("shell", cmd="echo **/*.py a/**/c.py") == "a/b/c.py a/b/c.py"
+
+
+@pytest.mark.parametrize(
+    ("line", "rule"),
+    [
+        ("timeout 20 ruff format .", None),
+        ("xargs grep format", None),
+        ("timeout -k 5 20 env A=1 sudo ls", "sudo"),
+        ("find . -exec sudo ls ;", "sudo"),
+        ("bash -c 'ls && git push origin --force'", "git push --force"),
+    ],
+)
+def test_the_blocklist_looks_at_commands_and_not_at_their_arguments(eldon, line, rule):
+    assert CommandRules(Settings.load().home).blocked(shlex.split(line)) == rule
+
+
+def test_gits_own_options_hide_no_subcommand(eldon):
+    rules = CommandRules(Settings.load().home)
+
+    assert rules.allowed(["git", "-C", "src", "--no-pager", "log"])
+    assert rules.subject(["git", "-C", "src", "reset", "--hard"]) == "git reset"

@@ -3,6 +3,7 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Generic, Protocol, TypeVar
 
 from eldon.agent.recorder import Recorder
@@ -57,4 +58,5 @@ class Driven(ABC, Generic[S]):
         for event in events:
             self.state.apply(event)
             self._listen(event)
-        self._write_views(events)
+        with suppress(PermissionError):  # On Windows, a viewer or a virus scanner has one open.
+            self._write_views(events)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -42,7 +43,8 @@ class Run(Driven[RunState]):
         model = await self._runtime.model()
         request = request_for(self.state, self._runtime.toolbox)
         self._record(prompted(self.state.prompt, request.prompt))
-        self._views.prompted(self.state, model.grammar(request))
+        with suppress(PermissionError):
+            self._views.prompted(self.state, model.grammar(request))
         try:
             async with precedence(self._runtime.settings.home, background=self.state.task.background):
                 reply, usage = await model.generate(request, self._listen)

@@ -1,14 +1,13 @@
 """What lasts from one run of a conversation to the next."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-
-import msgspec
 
 from eldon.agent.transcript import Transcript, put
 from eldon.core.events import CallFinished, LoopChanged, RunStarted
 from eldon.core.messages import Call, Conversation, Profile, Result, UserMessage
 from eldon.core.task import Rights
+from eldon.core.text import shared_length
 from eldon.safety.urls import urls_in
 
 
@@ -16,7 +15,7 @@ from eldon.safety.urls import urls_in
 class Memory:
     transcript: Transcript = field(default_factory=Transcript)
     profile: Profile | None = None
-    day: str = ""
+    time: str = ""
     calls_made: int = 0
     result_runs: dict[str, str] = field(default_factory=dict)
     result_lengths: dict[str, int] = field(default_factory=dict)
@@ -41,12 +40,11 @@ class Memory:
         for message in (*unfinished, *task.history):
             transcript.add(message)
         if task.text and not start.call:
-            # A conversation has been told the orientation already, unless the day has changed or a fold comes.
             transcript.task, transcript.task_at = put(task, start.orientation), len(transcript.messages)
-            text = transcript.task if self.day != start.time[:10] else put(task, "")
+            text = put(task, self._news(start))
             known = transcript.declared()
             transcript.add(UserMessage(text, tuple(spec for spec in start.opened if spec.name not in known)))
-        self.day = start.time[:10]
+        self.time = start.time
 
     def use(self, profile: Profile | None) -> None:
         if profile and self.profile and (profile.dialect, profile.name) != (self.profile.dialect, self.profile.name):
@@ -56,7 +54,7 @@ class Memory:
     def note_calls(self, calls: Iterable[Call]) -> None:
         for call in calls:
             self.calls_made += 1
-            self.invented_urls |= urls_in(msgspec.json.encode(call.arguments).decode().replace("\\n", " "))
+            self.invented_urls |= urls_in("\n".join(_strings(call.arguments)))
 
     def note_result(self, run_id: str, result: CallFinished) -> None:
         self.exposed |= result.exposed
@@ -71,6 +69,13 @@ class Memory:
         grants, urls = tuple(sorted(self.grants)), tuple(sorted(self.known_urls))
         return Rights(grants, approve_all, self.user_words, self.exposed, urls, self.first_write)
 
+    def _news(self, start: RunStarted) -> str:
+        """A conversation hears the whole orientation once a day, and its first line, the time, every ten minutes."""
+        alike = shared_length(self.time, start.time)
+        if alike < len("2027-01-31"):
+            return start.orientation
+        return start.orientation.partition("\n")[0] if alike < len("2027-01-31T12:3") else ""
+
     def _take_rights(self, start: RunStarted) -> None:
         task, rights = start.task, start.task.rights
         said = [message.text for message in task.history if isinstance(message, UserMessage)]
@@ -80,3 +85,11 @@ class Memory:
         self.first_write = self.first_write or rights.first_write
         self.grants |= set(rights.grants)
         self.exposed |= rights.exposed
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _strings(item)

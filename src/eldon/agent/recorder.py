@@ -45,7 +45,8 @@ class Recorder:
             entry.json() + "\n" for entry, event in zip(entries, events, strict=True) if not isinstance(event, Prompted)
         ]
         if lines:
-            self._log("".join(lines).encode())
+            with suppress(PermissionError):  # On Windows, a viewer has it open. The journal has the events.
+                self._log("".join(lines).encode())
 
     def _log(self, data: bytes) -> None:
         path = self._home.event_log

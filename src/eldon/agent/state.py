@@ -10,7 +10,6 @@ from eldon.agent.memory import Memory
 from eldon.agent.transcript import Transcript, call_text, result_budget, shortened
 from eldon.core import events as ev
 from eldon.core.messages import (
-    ANSWER_TOOL,
     Call,
     Fault,
     Prompt,
@@ -55,6 +54,9 @@ class RunState:
         self.fold_request: ev.FoldRequested | None = None
         self.just_folded = False
         self._seen: set[bytes] = set()
+        self._learned = False
+        """A call of the newest reply gave a result that the model had not seen."""
+        self._writers: set[str] = set()
         self.memory.begin(start, before._unfinished(start.task) if before else ())
         if start.call:
             self.pending = [start.call]
@@ -96,6 +98,7 @@ class RunState:
                 self._folded(event)
             case ev.CallStarted():
                 self.in_flight, memory.first_write = event, memory.first_write or event.writes_at
+                self._writers |= {event.call.id} if event.writes_at else set()
             case ev.CallFinished():
                 self._finished(event)
             case ev.ApprovalAsked(_, question):
@@ -152,7 +155,7 @@ class RunState:
             return
         self.faults = []
         self.transcript.add(reply)
-        self.pending = list(reply.calls)
+        self.pending, self._learned, self._writers = list(reply.calls), False, set()
         self.memory.note_calls(reply.calls)
         if not reply.calls or self.task.client_tools:
             self.answer = reply.text
@@ -188,20 +191,24 @@ class RunState:
         self.transcript.add(Result(call.id, call.name, text, event.failed, self._opened))
         self._opened, self.last_result, self.last_failed = (), text, event.failed
         signature = hashlib.sha256(msgspec.json.encode([call.name, call.arguments, event.text])).digest()
-        if call.name != ANSWER_TOOL and not self.twin_of(call):
-            self.repeats = self.repeats + 1 if signature in self._seen else 0
-            self._seen.add(signature)
+        self._learned |= signature not in self._seen
+        self._seen.add(signature)
         if self.answer is not None:
             self._queue_checks()
         elif not self.pending:
+            self.repeats = 0 if self._learned else self.repeats + 1
             if self.repeats:
                 self.transcript.add_note(notes.REPEAT)
             self._remind(due=self.repeats > 0 or self.turns % REMINDER_INTERVAL == 0)
 
     def twin_of(self, call: Call) -> Call | None:
-        """An identical call that came before `call` in the same reply."""
-        earlier = self.reply.calls[: self.reply.calls.index(call)] if call in self.reply.calls else ()
-        return next((other for other in earlier if (other.name, other.arguments) == (call.name, call.arguments)), None)
+        """An identical call earlier in the same reply, unless another tool may have changed files since."""
+        for other in reversed(self.reply.calls[: self.reply.calls.index(call)] if call in self.reply.calls else ()):
+            if (other.name, other.arguments) == (call.name, call.arguments):
+                return other
+            if other.id in self._writers and other.name != call.name:
+                break
+        return None
 
     def _folded(self, event: ev.Folded) -> None:
         self.transcript.fold(event, self.context, self.memory.result_lengths)

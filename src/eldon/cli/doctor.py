@@ -17,9 +17,9 @@ from eldon.core import machine
 from eldon.core.errors import EXPECTED, explain
 from eldon.core.say import say_nothing
 from eldon.core.settings import Settings
-from eldon.model.connect import open_client
+from eldon.model.connect import open_client, trial_record
 from eldon.model.detect import model_behind
-from eldon.model.local import devices, executable, process, weights
+from eldon.model.local import devices, executable, weights
 from eldon.model.trial import examine
 from eldon.safety.commands import CommandRules
 from eldon.safety.roots import Roots
@@ -101,18 +101,19 @@ async def _backend(settings: Settings) -> AsyncIterator[Finding]:
         gpus = await devices.list_devices(settings, program) if program else []
         if program:
             yield Finding("GPU", ", ".join(map(str, gpus)) or "none, so the CPU does the work")
-        running = process.recorded(settings.home)
-        if not (running and running.is_up) and not (program and weights.is_at_hand(settings, gpus)):
+        if not (program and weights.is_at_hand(settings, gpus)):
             name = settings.model or weights.default_preset(machine.total_memory(), gpus)
             yield Finding("model", f"{name}: the first run downloads it", "note")
             return
-    client, launched = await open_client(settings, Terminal().say)
+    client, launched = await open_client(settings, Terminal().say, offline=True)
     try:
         yield Finding("server", shlex.join(launched.command) if launched else client.address.url)
         model = await model_behind(client, settings, settings.dialect)
         profile = model.profile
         yield Finding("model", f"{profile.name}, {profile.dialect} dialect, {profile.context:,} tokens of context")
         verdict = await examine(client, model)
+        if launched:
+            verdict.keep(trial_record(settings, launched, model))
     finally:
         await client.close()
     if profile.dialect == "gemma4":

@@ -44,10 +44,10 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
+    for stream, encoding in ((sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8"), (sys.stderr, "utf-8")):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows would otherwise get a code page that lacks most characters.
-            stream.reconfigure(encoding="utf-8", errors="replace")
+            stream.reconfigure(encoding=encoding, errors="replace")
     arguments = _parse(list(sys.argv[1:] if argv is None else argv))
     try:
         from eldon.cli.invoke import invoke

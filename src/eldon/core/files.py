@@ -17,6 +17,11 @@ def decode(data: bytes) -> Decoded:
     from bs4.dammit import UnicodeDammit
 
     guess = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if guess.original_encoding == "windows-1252":
+        # UTF-8 with a stray byte, such as a log that was cut in the middle of a character, is still UTF-8.
+        text = data.decode(errors="replace")
+        if len(text) - len(text.encode("ascii", "ignore")) > 2 * text.count("\ufffd"):
+            return Decoded(text, "utf-8")
     return Decoded(guess.unicode_markup or "", guess.original_encoding or "utf-8")
 
 

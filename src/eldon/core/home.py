@@ -38,6 +38,10 @@ class Home:
     def prepare(self) -> None:
         """Create the home, and put in it each editable file that it lacks."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not any(self.root.iterdir()):  # A folder that holds other things keeps its permissions.
+            self.root.chmod(0o700)
+        for name in ("logs", "runs"):
+            (self.root / name).mkdir(mode=0o700, exist_ok=True)
         for default in _DEFAULTS.iterdir():
             if not (self.root / default.name).exists():
                 write_atomically(self.root / default.name, default.read_bytes(), durable=False)

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,24 @@ from eldon.core.text import one_line
 _COMPLETE = ".complete"
 
 
+def on_path(program: str, distrusted: Sequence[Path], folders: Iterable[str | Path] | None = None) -> Path | None:
+    """`program`, for ELDON itself to run: never a file in a folder that the model can write to.
+
+    `shutil.which` would take one from the workspace's virtualenv, and on Windows from the current folder.
+    """
+    for folder in os.get_exec_path() if folders is None else folders:
+        path = Path(folder, f"{program}.exe" if sys.platform == "win32" else program)
+        if path.is_absolute() and os.path.isfile(path) and os.access(path, os.X_OK):
+            places = (path.parent.resolve(), path.resolve())
+            if not any(place.is_relative_to(folder) for place in places for folder in distrusted):
+                return path
+    return None
+
+
 def installed(prefix: Path, program: str) -> Path | None:
     """`program` in a finished install at `prefix`."""
-    folders = os.pathsep.join(str(prefix / folder) for folder in ("bin", "Library/bin"))
-    found = shutil.which(program, path=folders) if (prefix / _COMPLETE).exists() else None
-    return Path(found) if found else None
+    is_complete = (prefix / _COMPLETE).exists()
+    return on_path(program, (), [prefix / "bin", prefix / "Library" / "bin"]) if is_complete else None
 
 
 async def install(prefix: Path, package: str, program: str) -> Path:
@@ -31,10 +45,10 @@ async def install(prefix: Path, package: str, program: str) -> Path:
     raise EldonError(f"conda-forge's {package} holds no {program}.")
 
 
-async def ripgrep(cache: Path) -> Path:
+async def ripgrep(cache: Path, distrusted: Sequence[Path]) -> Path:
     """The ripgrep on PATH, or else ELDON's own, which is installed on first use."""
     prefix = cache / "programs" / "ripgrep"
-    return Path(shutil.which("rg") or installed(prefix, "rg") or await install(prefix, "ripgrep", "rg"))
+    return on_path("rg", distrusted) or installed(prefix, "rg") or await install(prefix, "ripgrep", "rg")
 
 
 def detached() -> dict[str, Any]:

@@ -2,12 +2,13 @@
 
 import os
 import re
+import shlex
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_origin
 
 import msgspec
 from msgspec import Meta, Struct
@@ -15,6 +16,7 @@ from msgspec import Meta, Struct
 from eldon.core.errors import EldonError
 from eldon.core.home import Home
 from eldon.core.task import DEFAULT_TURNS
+from eldon.core.text import well_formed
 
 S = TypeVar("S", bound=Struct)
 
@@ -55,6 +57,8 @@ class Settings(Struct, frozen=True, kw_only=True):
         workspace = Path(values.pop("workspace", ".")).expanduser().resolve()
         if not workspace.is_dir():
             raise EldonError(f"The workspace {workspace} is not a folder.")
+        if well_formed(str(workspace)) != str(workspace):
+            raise EldonError(f"The name of the workspace, {well_formed(str(workspace))}, is not valid text. Rename it.")
         return cls(home=located, workspace=workspace, sections=sections, **values)
 
     def section(self, name: str, shape: type[S]) -> S:
@@ -77,7 +81,7 @@ def _resolve(
     given: dict[str, tuple[Any, str | None]] = {name: (value, None) for name, value in written.items()}
     for name in fields:
         if value := os.environ.get(variable := prefix + name.upper()):
-            given[name] = (value, variable)
+            given[name] = (shlex.split(value) if get_origin(fields[name]) is tuple else value, variable)
     for name, flag in flags.items():
         if flag is not None:
             given[name] = (os.fspath(flag) if isinstance(flag, Path) else flag, "--" + name.replace("_", "-"))

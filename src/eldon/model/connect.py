@@ -2,11 +2,11 @@
 
 import hashlib
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from eldon.core.files import write_atomically
 from eldon.core.say import Say
 from eldon.core.settings import Settings
 from eldon.model.client import Address, Client
@@ -27,7 +27,7 @@ async def connect(settings: Settings, say: Say) -> Model:
         raise
 
 
-async def open_client(settings: Settings, say: Say) -> tuple[Client, "Launched | None"]:
+async def open_client(settings: Settings, say: Say, *, offline: bool = False) -> tuple[Client, "Launched | None"]:
     """A client for `--backend`, or else for ELDON's own server, which is launched if need be."""
     if settings.backend:
         url = settings.backend if "://" in settings.backend else f"http://{settings.backend}"
@@ -38,25 +38,29 @@ async def open_client(settings: Settings, say: Say) -> tuple[Client, "Launched |
     async def revive() -> Address:
         return (await ensure_server(settings, say)).address
 
-    launched = await ensure_server(settings, say)
+    launched = await ensure_server(settings, say, offline=offline)
     if launched.notice:
         say(launched.notice)
     return Client(launched.address, revive), launched
+
+
+def trial_record(settings: Settings, launched: "Launched", model: Model) -> Path:
+    program, _, weights = launched.command[:3]
+    identity = repr([model.profile.dialect, *((path, os.path.getmtime(path)) for path in (program, weights))])
+    return settings.home.cache / "trials" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
 
 
 async def _tried(client: Client, model: Model, launched: "Launched", settings: Settings, say: Say) -> Model:
     """`model`, or the same in the tagged dialect if it can't make a call in its own. Tried once per model."""
     from eldon.model.trial import Verdict, examine
 
-    program, _, weights = launched.command[:3]
-    identity = repr([model.profile.dialect, *((path, os.path.getmtime(path)) for path in (program, weights))])
-    record = settings.home.cache / "trials" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
+    record = trial_record(settings, launched, model)
     try:
         verdict = msgspec.json.decode(record.read_bytes(), type=Verdict)
     except (FileNotFoundError, msgspec.DecodeError):
         say("Trying a tool call", passing=True)
         verdict = await examine(client, model)
-        write_atomically(record, msgspec.json.encode(verdict), durable=False)
+        verdict.keep(record)
         if verdict.template_problem:
             say(f"This model's chat template differs from ELDON's: {verdict.template_problem}.")
     if verdict.call_problem is None or model.profile.dialect == "tagged":

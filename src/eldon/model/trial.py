@@ -1,7 +1,11 @@
 """Checking, on the user's own model, what ELDON assumes about it."""
 
+from pathlib import Path
+
+import msgspec
 from msgspec import Struct
 
+from eldon.core.files import write_atomically
 from eldon.core.messages import Conversation, ToolSpec, UserMessage
 from eldon.core.task import Sampling
 from eldon.core.text import one_line, shared_length
@@ -27,23 +31,29 @@ _PROBE = Conversation(_SYSTEM, (_TOOL,), messages=(UserMessage(_QUESTION),))
 class Verdict(Struct, frozen=True):
     call_problem: str | None
     template_problem: str | None = None
+    server_failed: bool = False
+
+    def keep(self, record: Path) -> None:
+        """A failure of the server may pass, so it settles nothing about the model."""
+        if not self.server_failed:
+            write_atomically(record, msgspec.json.encode(self), durable=False)
 
 
 async def examine(client: Client, model: Model) -> Verdict:
-    is_gemma = model.profile.dialect == "gemma4"
-    return Verdict(await _call_problem(model), await _template_problem(client, model) if is_gemma else None)
+    template_problem = await _template_problem(client, model) if model.profile.dialect == "gemma4" else None
+    try:
+        return Verdict(await _call_problem(model), template_problem)
+    except Unreachable:
+        raise
+    except BackendError as error:
+        return Verdict(str(error).rstrip("."), template_problem, server_failed=True)
 
 
 async def _call_problem(model: Model) -> str | None:
     request = Request(render(_PROBE, model.profile), 96, (_TOOL,), sampling=Sampling(temperature=0))
-    try:
-        if isinstance(model, CompletionModel):
-            await model.prove_grammar(request)
-        reply, _ = await model.generate(request, lambda delta: None)
-    except Unreachable:
-        raise
-    except BackendError as error:
-        return str(error)
+    if isinstance(model, CompletionModel):
+        await model.prove_grammar(request)
+    reply, _ = await model.generate(request, lambda delta: None)
     if any(call.name == _TOOL.name and "notes.txt" in str(call.arguments.get("path")) for call in reply.calls):
         return None
     return f"asked to read a file, it wrote {one_line(str(reply.calls or reply.text), 60)!r}"

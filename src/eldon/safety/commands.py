@@ -1,5 +1,6 @@
 """Which commands run unasked, which ask, and which never run."""
 
+import fnmatch
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -27,6 +28,8 @@ _LAUNCHING_ARGUMENTS = {
     "awk": r"(?s).*(system\s*\(|\|).*",
     "go": r"--?(exec|toolexec|vettool)(=.*)?",
 }
+_BEFORE_A_COMMAND = re.compile(r"-.*|/\w|\w+=.*|[\d.]+[smh]?|\{\}")
+"""A launcher's options, variables and durations."""
 # sed can run commands too, so only its everyday scripts pass: print, delete, quit and substitute.
 _SED_ADDRESS = r"(?:\d+|\$|/(?:[^/\\]|\\.)*/)"
 _SED_SUBSTITUTION = "|".join(
@@ -67,20 +70,22 @@ class CommandRules:
 
     def blocked(self, argv: Sequence[str]) -> str | None:
         """The blocklist's line that `argv`, or a command that it would launch, matches."""
-        words = re.findall(r"""[^\s;&|()`'"]+""", " ".join(argv))
-        commands = [words[start:] for start in range(len(words))] if launches_others(argv) else [list(argv)]
-        for program, *arguments in commands:
+        for program, *arguments in _launched(argv) if launches_others(argv) else [list(argv)]:
             for name, *needed in self._blocked:
-                has_all = all(any(fnmatchcase(argument, pattern) for argument in arguments) for pattern in needed)
-                if fnmatchcase(program_name(program), name) and has_all:
+                if fnmatchcase(program_name(program), name) and all(fnmatch.filter(arguments, one) for one in needed):
                     return " ".join([name, *needed])
         return None
 
     def allowed(self, argv: Sequence[str]) -> bool:
         return any(_starts_with(argv, rule) for rule in self._allowed)
 
-    def has_subcommands(self, name: str) -> bool:
-        return any(len(rule) > 1 and rule[0] == name for rule in (*self._allowed, *_NETWORK_COMMANDS))
+    def subject(self, argv: Sequence[str]) -> str:
+        """What a yes to `argv` covers. A yes to `git commit` is not a yes to all of git."""
+        name, *arguments = _plain(argv)
+        has_subcommands = any(len(rule) > 1 and rule[0] == name for rule in (*self._allowed, *_NETWORK_COMMANDS))
+        if not has_subcommands or not arguments:
+            return name
+        return " ".join([name, *(arguments if arguments[0].startswith("-") else arguments[:1])])
 
 
 def launches_others(argv: Sequence[str]) -> bool:
@@ -104,8 +109,30 @@ def _rule(line: str) -> list[str]:
     return [program_name(program), *arguments]
 
 
+def _plain(argv: Sequence[str]) -> list[str]:
+    """`argv` with its program's bare name, and without the options that git takes before a subcommand."""
+    name, *arguments = program_name(argv[0]), *argv[1:]
+    while name == "git" and arguments and arguments[0] in ("-C", "-P", "--no-pager"):
+        arguments = arguments[1 + (arguments[0] == "-C") :]
+    return [name, *arguments]
+
+
+def _launched(argv: Sequence[str]) -> list[list[str]]:
+    """`argv`, and the commands in it as far as words can tell: each follows an operator or a launcher."""
+    commands, is_due = [[argv[0]]], program_name(argv[0]) in _LAUNCHERS
+    for word in re.findall(r"""[;&|(`\n]|[^\s;&|()`'"]+""", " ".join(argv[1:])):
+        if word in ";&|(`\n" or re.fullmatch(_LAUNCHING_ARGUMENTS["find"], word):
+            is_due = True
+        elif is_due and not _BEFORE_A_COMMAND.fullmatch(word):
+            commands.append([word])
+            is_due = program_name(word) in _LAUNCHERS
+        else:
+            commands[-1].append(word)
+    return commands
+
+
 def _starts_with(argv: Sequence[str], rule: Sequence[str]) -> bool:
-    words = [program_name(argv[0]), *argv[1:]]
+    words = _plain(argv)
     return len(words) >= len(rule) and all(map(fnmatchcase, words, rule))
 
 

@@ -102,8 +102,7 @@ class Gate:
         elif not installed:
             self.require(Question(f"run:{argv[0]}", f"Run the file {argv[0]}", line))
         elif not self.commands.allowed(argv):
-            # A yes to `git commit` is not a yes to all of git.
-            what = " ".join([name, *(word for word in argv[1:2] if self.commands.has_subcommands(name))])
+            what = self.commands.subject(argv)
             self.require(Question(f"run:{what}", f"Run {what}, which is not on the allowlist", line))
         return False
 

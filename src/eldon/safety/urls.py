@@ -12,10 +12,9 @@ _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 def urls_in(text: str) -> set[str]:
     """Each URL in `text`, in every reading: a bracket or full stop at its end may be the sentence's."""
     found = set()
-    for match in _URL.findall(text)[:MAX_URLS_PER_TEXT]:
-        unlinked = match.split("](")[0]
-        bare = unlinked.rstrip(".,;:!?*_")
-        found |= {match, bare, bare.removesuffix(")"), bare.rstrip(".,;:!?*_)]}"), *urls_in(match[len(unlinked) :])}
+    for match in _URL.findall(text.replace("](", "] ("))[:MAX_URLS_PER_TEXT]:
+        bare = match.rstrip(".,;:!?*_")
+        found |= {match, bare, bare.removesuffix(")"), bare.rstrip(".,;:!?*_)]}"), match.partition(")[")[0]}
     return set(map(canonical, found))
 
 

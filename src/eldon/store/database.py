@@ -22,6 +22,8 @@ class Database:
     def __init__(self, path: Path, migrations: Path = MIGRATIONS) -> None:
         self.path = path
         self._lock = threading.RLock()
+        if not path.exists():
+            path.touch(0o600)
         self._connection = sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             self._migrate(migrations)

@@ -28,7 +28,7 @@ GGUF = bytes(range(256)) * 400
 def fresh(eldon, tmp_path, monkeypatch):
     """An empty cache, no llama-server on PATH, and a way to start servers."""
     monkeypatch.setenv("ELDON_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(executable.shutil, "which", lambda *_, **__: None)
+    monkeypatch.setattr(executable.programs, "on_path", lambda *_, **__: None)
     monkeypatch.setattr("eldon.core.machine.total_memory", lambda: 16 * GIB)
     with ExitStack() as stack:
         yield lambda respond: stack.enter_context(loopback(respond))

@@ -116,7 +116,9 @@ async def test_chromium_calls_no_service_of_its_own(eldon):
         return await asyncio.open_connection(host, port)
 
     hosts, settings = set(), Settings.load()
-    chromium = await program.obtain(settings.home, settings.section("browser", BrowserSettings).path, say_nothing)
+    chromium = await program.obtain(
+        settings.home, settings.workspace, settings.section("browser", BrowserSettings).path, say_nothing
+    )
     with loopback(expenses) as site:
         opening = Open(site.url, headless=True, profile="", human_pace=False)
         async with launched(settings.home, chromium, await start_proxy(connect), opening) as context:

@@ -5,6 +5,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -31,8 +32,8 @@ def find(settings: Settings) -> Path | None:
         if found := shutil.which(Path(named).expanduser()):
             return Path(found).absolute()
         raise EldonError(f"llama_exe (ELDON_LLAMA_EXE) is {named}, and no program is there.")
-    if on_path := shutil.which(PROGRAM):
-        return Path(on_path)
+    if on_path := programs.on_path(PROGRAM, [settings.workspace]):
+        return on_path
     return _program_in(_release_folder(settings)) or programs.installed(_conda_folder(settings), PROGRAM)
 
 
@@ -93,7 +94,10 @@ async def _install_release(settings: Settings, say: Say) -> Path:
     )
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         unpacked = Path(scratch, "release")
-        safely: dict[str, Any] = {} if archive.suffix == ".zip" else {"filter": "data"}
+        # Python 3.11.3 and older have no filter. The archive has passed its checksum.
+        safely: dict[str, Any] = (
+            {"filter": "data"} if archive.suffix != ".zip" and hasattr(tarfile, "data_filter") else {}
+        )
         await in_thread(shutil.unpack_archive, archive, unpacked, **safely)
         archive.unlink()
         program = _program_in(unpacked)

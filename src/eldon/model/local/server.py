@@ -17,7 +17,7 @@ from eldon.model.local.process import Launched, LaunchFailed
 from eldon.model.protocol import BackendError
 
 
-async def ensure_server(settings: Settings, say: Say) -> Launched:
+async def ensure_server(settings: Settings, say: Say, *, offline: bool = False) -> Launched:
     model = settings.model and (
         str(Path(settings.model).resolve()) if Path(settings.model).is_file() else settings.model
     )
@@ -29,7 +29,7 @@ async def ensure_server(settings: Settings, say: Say) -> Launched:
                 return running
             if any(slot["is_processing"] for slot in await _probe(running, "/slots") or ()):
                 raise EldonError("ELDON's llama-server is busy with other model settings. Wait, or run `eldon stop`.")
-        return await _launch(settings, wanted, say)
+        return await _launch(settings, wanted, say, offline)
 
 
 async def _probe(running: Launched, path: str) -> Any:
@@ -43,15 +43,16 @@ async def _probe(running: Launched, path: str) -> Any:
         await client.close()
 
 
-async def _launch(settings: Settings, wanted: str, say: Say) -> Launched:
+async def _launch(settings: Settings, wanted: str, say: Say, offline: bool) -> Launched:
     from eldon.model.local import devices, executable, flags, shape, weights
 
     weights.is_at_hand(settings, [])  # A mistyped name is reported before anything is installed.
     program = await executable.obtain(settings, say)
-    model = await weights.obtain(settings, await devices.list_devices(settings, program), say)
+    model = await weights.obtain(settings, await devices.list_devices(settings, program), say, offline=offline)
     model_shape = shape.read_shape(model.path)
-    with suppress(EldonError):  # Now, while there is a network. `grep` says so itself if this failed.
-        await programs.ripgrep(settings.home.cache)
+    if not offline:
+        with suppress(EldonError):  # Now, while there is a network. `grep` says so itself if this failed.
+            await programs.ripgrep(settings.home.cache, [settings.workspace])
     # Only now that the new model is sure to be there does the old one give up its memory.
     was_running = process.stop(settings.home)
     gpus = await devices.known_devices(settings, refresh=was_running) or []

@@ -35,10 +35,13 @@ class _Published(NamedTuple):
     quantisations: Sequence[str]
 
 
-async def obtain(settings: Settings, devices: Sequence[Device], say: Say) -> Weights:
+async def obtain(settings: Settings, devices: Sequence[Device], say: Say, *, offline: bool = False) -> Weights:
+    """`offline` is for a model that `is_at_hand`: the hub isn't asked whether it has changed its mind."""
     cache, source = settings.home.cache, _source(settings, devices)
     if isinstance(source, Path):
         return Weights(await smollm2.obtain(cache, say) if source == smollm2.converted(cache) else source)
+    if offline and not _downloaded(cache, source) and _has_stand_in(settings):
+        return Weights(smollm2.converted(cache), STAND_IN_NOTICE)
     try:
         return Weights(_downloaded(cache, source) or await _download(cache, source, say))
     except hub.HubRefused:

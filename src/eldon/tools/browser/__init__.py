@@ -39,7 +39,7 @@ async def browser_open(
     # A call that runs again after an approval finds the session that it began. A profile has only one.
     session_id = "b" + hashlib.sha256((profile or f"{ctx.run_id} {url} {headless}").encode()).hexdigest()[:6]
     sessions = _sessions(ctx)
-    is_new = await sessions.start(session_id, ctx.resources.say)
+    is_new = await sessions.start(session_id, ctx.workspace, ctx.resources.say)
     try:
         reply = await sessions.order(ctx, session_id, Open(url, headless, profile, human_pace))
     except ToolError as error:

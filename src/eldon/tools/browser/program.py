@@ -5,9 +5,11 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from eldon.core.errors import ToolError
 from eldon.core.home import Home
+from eldon.core.programs import on_path
 from eldon.core.say import Say
 
 _PROGRAMS = (
@@ -23,15 +25,15 @@ def environment(home: Home) -> dict[str, str]:
     return {"PLAYWRIGHT_BROWSERS_PATH": str(home.cache / "playwright"), **os.environ}
 
 
-async def obtain(home: Home, path: str, say: Say) -> str:
+async def obtain(home: Home, workspace: Path, path: str, say: Say) -> str:
     """The program to run. Empty for Playwright's own."""
     if path:
         if program := shutil.which(os.path.expanduser(path)):
             return program
         raise ToolError(f"The browser's path, {path}, is not a program. The user must correct ELDON_BROWSER_PATH.")
-    for name in _PROGRAMS:
-        if program := shutil.which(os.path.expandvars(name)):
-            return program
+    for folder, name in map(os.path.split, map(os.path.expandvars, _PROGRAMS)):
+        if found := on_path(name.removesuffix(".exe"), [] if folder else [workspace], [folder] if folder else None):
+            return str(found)
     say("Getting Chromium ready. The first time, this downloads it.", passing=True)
     command = [sys.executable, "-P", "-m", "playwright", "install", "--no-shell", "chromium"]
     quiet = subprocess.DEVNULL

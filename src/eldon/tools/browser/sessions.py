@@ -33,13 +33,13 @@ class Sessions:
         self._home, self._folder = settings.home, sessions_folder(settings.home)
         self._last_runs: dict[str, tuple[Journal, str]] = {}
 
-    async def start(self, session_id: str, say: Say) -> bool:
+    async def start(self, session_id: str, workspace: Path, say: Say) -> bool:
         """False if it was there already. The one that has been unused for longest makes room."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         async with exclusive(self._folder / "starting"):
             if self._address(session_id):
                 return False
-            chromium = await program.obtain(self._home, self._path, say)
+            chromium = await program.obtain(self._home, workspace, self._path, say)
             by_use = sorted(self._folder.glob("*.json"), key=lambda file: file.stat().st_mtime, reverse=True)
             for file in by_use[MAX_SESSIONS - 1 :]:
                 await self.close(file.stem)

@@ -31,18 +31,25 @@ async def grep(ctx: ToolContext, pattern: str, path: str = ".") -> str:
     top = existing(ctx, folder)
     if not top.is_dir() and not top.is_file():
         raise ToolError(f"{path} is not a regular file.")
-    search = [str(await ripgrep(ctx.settings.home.cache)), *_OPTIONS, f"--regexp={pattern}"]
-    only = [f"--glob={glob}"] if glob else []
-    counted = await _run([*search, "--count", *only, *_WALK, "--", str(top)], top if top.is_dir() else top.parent)
+    program = await ripgrep(ctx.settings.home.cache, ctx.gate.roots.folders)
+    search = [str(program), *_OPTIONS, f"--regexp={pattern}"]
+    counting = [*search, "--count", *([f"--glob={glob}"] if glob else []), *_WALK]
+    place = top if top.is_dir() else top.parent
+    counted, is_whole = await _run([*counting, "--", str(top)], place)
+    if not counted and top.is_dir() and top != ctx.workspace:  # Whoever names a folder means its ignored files too.
+        counted, is_whole = await _run([*counting, "--no-ignore", "--", str(top)], place)
     listed = ((os.fsdecode(name), int(number)) for name, number in re.findall(rb"([^\0]+)\0(\d+)\r?\n", counted))
     counts = {name: number for name, number in sorted(listed) if not ctx.gate.roots.secret(name)}
+    if not counts and not is_whole:
+        raise ToolError("No line matches in the files that could be read, but some couldn't be.")
     if not counts:
-        return f"No line in {path} matches {pattern}"
+        ignores = top == ctx.workspace and (top / ".gitignore").exists()
+        return "No line matches." + " What .gitignore lists was skipped: name such a file to search it." * ignores
 
     files = list(counts)[:_MAX_FILES]
     # Share the lines out, so that one busy file doesn't hide the rest.
     each = _MAX_LINES if sum(counts.values()) <= _MAX_LINES else _MAX_LINES // len(files)
-    found = await _run([*search, *_LINES, f"--max-count={each}", "--", *files], ctx.workspace)
+    found, _ = await _run([*search, *_LINES, f"--max-count={each}", "--", *files], ctx.workspace)
     lines = [
         f"{ctx.shown(Path(os.fsdecode(name)))}:{rest.decode(errors='replace').rstrip()}\n"
         for name, rest in re.findall(rb"([^\0\n]+)\0([^\n]*)\n", found)
@@ -57,7 +64,8 @@ async def grep(ctx: ToolContext, pattern: str, path: str = ".") -> str:
     )
 
 
-async def _run(argv: list[str], folder: Path) -> bytes:
+async def _run(argv: list[str], folder: Path) -> tuple[bytes, bool]:
+    """What ripgrep printed, and whether it could read every file."""
     process = await asyncio.create_subprocess_exec(*argv, cwd=folder, stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
     try:
         output, complaint = await process.communicate()
@@ -67,7 +75,7 @@ async def _run(argv: list[str], folder: Path) -> bytes:
     # Unreadable files also give exit code 2, but silently.
     if process.returncode == 2 and (message := complaint.decode(errors="replace")):
         if "No files were searched" in message:
-            return b""
+            return b"", True
         reason = one_line(message.rpartition("error: ")[2].removeprefix("rg: ").split("\n\n")[0], 200)
         raise ToolError(f"Bad pattern: {reason}. Put \\ before ( ) [ ] {{ }} * + ? to match them as text.")
-    return output
+    return output, process.returncode != 2

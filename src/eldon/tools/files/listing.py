@@ -2,7 +2,7 @@
 
 import os
 import re
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from eldon.core.errors import ToolError
 from eldon.core.text import count, head
@@ -23,20 +23,30 @@ def fs_list(ctx: ToolContext, path: str = ".") -> str:
     top = existing(ctx, folder)
     if not top.is_dir():
         return f"{ctx.shown(top)} is a file of {count(top.stat().st_size, 'byte')}."
+    names, total = _matches(ctx, top, glob, ignoring=True)
+    heading = ""
+    if not names and "**" not in glob:
+        (names, total), heading = _matches(ctx, top, glob, ignoring=False), "[Only what .gitignore lists:]\n"
+    if not names:
+        hint = f" Use **/{glob} to look in subfolders." if "/" not in glob else ""
+        hint = ", apart from what .gitignore lists." if "**" in glob else f".{hint}"
+        return f"Nothing matches {path}{hint}" if glob else f"{path} is empty."
+    page = head("\n".join(names) + "\n", ctx.budget - _NOTE_TOKENS).rpartition("\n")[0]
+    hidden = total - page.count("\n") - 1
+    return heading + (f"{page}\n[{hidden:,} more, of {total:,}. Give a narrower path or glob.]" if hidden else page)
+
+
+def _matches(ctx: ToolContext, top: Path, glob: str, *, ignoring: bool) -> tuple[list[str], int]:
+    """The first names that match, and how many do."""
     pattern, inside = _compiled(glob or "*"), len(os.path.join(top, ""))
     prefix = "" if top == ctx.workspace else ctx.shown(top) + "/"
     names, total = [], 0
-    for entry in walk(ctx.gate.roots, top, depth=None if "**" in glob else glob.count("/") + 1):
+    for entry in walk(ctx.gate.roots, top, None if "**" in glob else glob.count("/") + 1, ignoring=ignoring):
         if pattern.fullmatch(name := entry.path[inside:].replace(os.sep, "/")):
             total += 1
             if total <= _MAX_LISTED:
                 names.append(prefix + name + "/" * entry.is_dir())
-    if not names:
-        deeper = f" Use **/{glob} to look in subfolders." if glob and "/" not in glob else ""
-        return f"Nothing matches {path}.{deeper}" if glob else f"{path} is empty."
-    page = head("\n".join(names) + "\n", ctx.budget - _NOTE_TOKENS).rpartition("\n")[0]
-    hidden = total - page.count("\n") - 1
-    return f"{page}\n[{hidden:,} more, of {total:,}. Give a narrower path or glob.]" if hidden else page
+    return names, total
 
 
 def split_glob(ctx: ToolContext, path: str) -> tuple[str, str]:

@@ -17,7 +17,7 @@ def replace_passage(text: str, old: str, new: str, name: str) -> tuple[str, int]
     if old == new:
         raise ToolError('"old" and "new" are the same, so nothing would change.')
     exact = _matches(re.escape(old), text)
-    found = exact or _matches(r"\s+".join(map(re.escape, old.split())), text)
+    found = exact or _matches(_loosely(old), text)
     if not found:
         raise ToolError(f'"old" isn\'t in {name}.{_closest(text, old)}')
     lines = [text.count("\n", 0, match.start()) + 1 for match in found]
@@ -30,6 +30,14 @@ def replace_passage(text: str, old: str, new: str, name: str) -> tuple[str, int]
         start -= 0 if indent.strip() else len(indent)
         new = new.strip() if indent.strip() else _reindented(new, old, text[start:end])
     return text[:start] + new + text[end:], lines[0]
+
+
+def _loosely(old: str) -> str:
+    """A pattern for `old` with any whitespace. Where `old` begins or ends, so must a word or a line."""
+    before = r"(?<!\S)" if old[0].isspace() else r"(?<!\w)" if _WORD.match(old) else ""
+    ends_line = "\n" in old[len(old.rstrip()) :]
+    after = r"(?=[ \t]*(?:\r?\n|\Z))" if ends_line else r"(?!\w)" if _WORD.match(old.rstrip()[-1]) else ""
+    return before + r"\s+".join(map(re.escape, old.split())) + after
 
 
 def _matches(pattern: str, text: str) -> list[re.Match[str]]:

@@ -1,6 +1,7 @@
 """Walking a folder as git would see it."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,11 +16,11 @@ _Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 """Each .gitignore in force, innermost first, with its folder."""
 
 
-def walk(roots: Roots, top: Path, depth: int | None = None) -> Iterator[os.DirEntry[str]]:
+def walk(roots: Roots, top: Path, depth: int | None = None, *, ignoring: bool = True) -> Iterator[os.DirEntry[str]]:
     """What lies below `top`, nearest first, without ignored files and secrets. Links aren't followed."""
     rules: _Rules = ()
     for folder in reversed(top.parents):
-        rules = _with_rules_of(str(folder), rules) if roots.unreadable(folder) is None else ()
+        rules = _with_rules_of(str(folder), rules) if ignoring and roots.unreadable(folder) is None else ()
     # Someone who names an ignored folder wants to see into it.
     queue = deque([(str(top), () if _ignored(f"{top}{os.sep}", rules) else rules, 1)])
     while queue:
@@ -31,7 +32,7 @@ def walk(roots: Roots, top: Path, depth: int | None = None) -> Iterator[os.DirEn
             if level == 1:
                 raise
             continue
-        if any(entry.name == ".gitignore" for entry in entries):
+        if ignoring and any(entry.name == ".gitignore" for entry in entries):
             rules = _with_rules_of(path, rules)
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
@@ -45,11 +46,18 @@ def walk(roots: Roots, top: Path, depth: int | None = None) -> Iterator[os.DirEn
 def _with_rules_of(folder: str, outer: _Rules) -> _Rules:
     from pathspec import GitIgnoreSpec
 
+    def is_valid(line: str) -> bool:
+        try:
+            GitIgnoreSpec.from_lines([line])
+        except (ValueError, re.error):
+            return False  # Git skips such a line too.
+        return True
+
     file = Path(folder, ".gitignore")
     if not file.is_file() or file.is_symlink():
         return outer
     lines = file.read_text("utf-8-sig", errors="replace").splitlines()
-    return ((os.path.join(folder, ""), GitIgnoreSpec.from_lines(lines)), *outer)
+    return ((os.path.join(folder, ""), GitIgnoreSpec.from_lines(filter(is_valid, lines))), *outer)
 
 
 def _ignored(path: str, rules: _Rules) -> bool:

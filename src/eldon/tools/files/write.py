@@ -1,5 +1,6 @@
 """`fs_write` and `fs_edit`. Both keep a file's encoding, line ends and permissions."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -28,7 +29,12 @@ def fs_write(ctx: ToolContext, path: str, content: str, mode: Literal["replace",
         save(ctx, target, before.encoded(before.text + before.with_line_ends(content)))
         return f"Appended {lines} to {path}."
     verb = "Replaced" if target.exists() else "Created"
-    save(ctx, target, content.encode())
+    data = content.encode()
+    if target.is_file():
+        with suppress(ToolError):  # It isn't text, or its encoding can't hold the new content.
+            before = _TextFile.read(target, path)
+            data = before.encoded(before.with_line_ends(content))
+    save(ctx, target, data)
     return f"{verb} {path}: {lines}."
 
 

@@ -19,6 +19,7 @@ _POSIX_PART = re.compile(
 # In "C:\My Files\" the last backslash escapes nothing.
 _WINDOWS_PART = re.compile(rf'{_SINGLE}|"(?P<double>(?:\\"(?![\s|&;<>]|$)|[^"])*+)"|(?P<plain>[^{_ENDS_WORD}]+)')
 _EXPANSION = re.compile(r"`|\$[({A-Za-z_?]")
+_BRACE_LIST = re.compile(r"\{[^{}]*(,|\d\.\.\d)[^{}]*\}")
 _UNSUPPORTED = {
     "\n": "Give one line. Join commands with &&.",
     "&": "Background jobs (&) aren't supported.",
@@ -102,6 +103,8 @@ def _word(line: str, start: int, backslash_escapes: bool) -> tuple[Word, int]:
         piece = match[kind]
         if kind in ("plain", "double") and _EXPANSION.search(re.sub(r"\\.", "", piece) + line[position : position + 1]):
             raise ToolError(_NO_EXPANSION)
+        if kind == "plain" and _BRACE_LIST.search(piece):
+            raise ToolError("{a,b} isn't expanded. Write each name out, or quote the braces.")
         if kind == "double":
             piece = re.sub(r'\\([\\"$`])' if backslash_escapes else r'\\(")', r"\1", piece)
         is_glob |= kind == "plain" and bool(re.search(r"[*?[]", piece))

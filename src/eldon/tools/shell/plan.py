@@ -4,7 +4,9 @@ import glob
 import os
 import re
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from eldon.core.errors import ToolError
@@ -80,10 +82,23 @@ def _expanded(ctx: ToolContext, word: Word, folder: Path) -> list[str]:
     roots = ctx.gate.roots
     if roots.unreadable(roots.resolve(os.path.dirname(re.split(r"[*?[]", text)[0]), folder)):
         return [text]
-    found = glob.iglob(pattern, root_dir=folder, recursive=True)
+    found = islice(_globbed(pattern, folder), MAX_ARGUMENTS + 1)
     names = sorted(name for name in found if not roots.unreadable(roots.resolve(name, folder)))
     # A file called --exec=x must not turn into an option.
     return [f".{os.sep}{name}" if name.startswith("-") else name for name in names] or [text]
+
+
+def _globbed(pattern: str, folder: Path) -> Iterator[str]:
+    """Like a recursive `glob`, except that `**` follows no links, which could lead in a circle."""
+    before, stars, after = pattern.partition("**/")
+    if not stars or before[-1:] not in ("", "/"):
+        yield from glob.iglob(pattern, root_dir=folder)
+        return
+    for base in glob.iglob(before, root_dir=folder) if before else [""]:
+        for place, inner, _ in os.walk(top := folder / base):
+            inner[:] = [name for name in inner if not name.startswith(".")]
+            lead = os.path.join(base, *Path(place).relative_to(top).parts)
+            yield from (os.path.join(lead, name) for name in glob.iglob(after, root_dir=place))
 
 
 def _target(ctx: ToolContext, how: str, word: Word | None, folder: Path) -> Path | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from eldon.core.errors import ToolError
+from eldon.core.threads import in_thread
 from eldon.core.tool import Effect, tool
 from eldon.safety.gate import ApprovalNeeded
 from eldon.safety.sandbox import Session, Stage
@@ -23,7 +24,7 @@ _NOT_FOUND = 127
 async def shell(ctx: ToolContext, cmd: str) -> str:
     """Run one command line in the workspace."""
     pipelines = parse_line(cmd)
-    _clear_in_advance(ctx, pipelines, cmd)
+    await in_thread(_clear_in_advance, ctx, pipelines, cmd)
     folder, exit_code, notes = ctx.workspace, 0, ""
     async with confined(ctx, cmd, SECONDS) as session:
         for pipeline in pipelines:
@@ -43,6 +44,8 @@ async def shell(ctx: ToolContext, cmd: str) -> str:
                 raise ToolError(
                     f"{session.output}Stopped before a step that needs approval: {needed}. Run it alone."
                 ) from None
+    if pipelines[-1].commands[0].words[0].text == "cd" and exit_code == 0:
+        notes += "[cd lasts only for its own line. Write: cd FOLDER && COMMAND]"
     return outcome(session.output + notes, exit_code)
 
 
@@ -75,7 +78,7 @@ def _destination(ctx: ToolContext, pipeline: Pipeline, folder: Path) -> Path | N
 
 async def _run(ctx: ToolContext, session: Session, pipeline: Pipeline, folder: Path, line: str) -> int:
     # Planned again, because earlier commands may have made files, and links.
-    plans = [Planned.of(ctx, command, folder) for command in pipeline.commands]
+    plans = [await in_thread(Planned.of, ctx, command, folder) for command in pipeline.commands]
     with ExitStack() as files:
         stages = []
         for plan in plans:
@@ -97,6 +100,8 @@ def _streams(ctx: ToolContext, plan: Planned, files: ExitStack) -> dict[str, Any
             if path != Path(os.devnull) and not path.is_relative_to(ctx.workspace):
                 files.enter_context(ctx.undo.changing(path))  # Snapshots cover only the workspace.
             file = files.enter_context(path.open("ab" if how.endswith(">>") else "wb"))
+            if streams.get("stderr") == "stdout":  # `2>&1 >file` sends only stdout to the file.
+                del streams["stderr"]
             streams["stderr" if how.startswith("2") else "stdout"] = file
             if how.startswith("&"):
                 streams["stderr"] = "stdout"
