@@ -30,6 +30,8 @@ class Change(Struct, frozen=True, array_like=True, gc=False):
     after: Version | None
     sure: bool = True
     """False where the run may not be all that changed it."""
+    shared: bool = False
+    """Another run's code was at work too, and has the same change on its record."""
 
 
 class Changes:

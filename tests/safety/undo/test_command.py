@@ -68,3 +68,21 @@ async def test_code_asks_first_in_a_workspace_that_is_too_large(eldon):
     os.truncate(eldon.write("huge.iso", ""), MAX_BYTES + 1)
     outcome = await eldon.attempt("code_run", code="1 + 1")
     assert (outcome.status, "over 2 GB" in outcome.answer) == ("needs_approval", True)
+
+
+async def test_a_hung_command_holds_up_no_other_run(eldon):
+    file = eldon.write("notes.txt", "old")
+    hang = call("code_run", code="import time; open('started', 'w'); time.sleep(300)")
+    hung = asyncio.create_task(eldon.run([hang, "Done."], ALLOWED))
+    async with asyncio.timeout(30):
+        while not os.path.exists("started"):
+            await asyncio.sleep(0.05)
+        outcome = await eldon.run([call("code_run", code="open('notes.txt', 'w').write('new')"), "Done."], ALLOWED)
+    assert hung.cancel()
+    await asyncio.wait([hung])
+
+    done = eldon.cli("undo", outcome.run.id)
+    assert (done.returncode, file.read_text()) == (1, "new")
+    assert "Left notes.txt: the run may not be all that changed it." in done.stdout
+    assert (eldon.cli("undo", outcome.run.id, "--force").returncode, file.read_text()) == (0, "old")
+    assert os.path.exists("started")

@@ -9,7 +9,7 @@ import pytest
 
 from eldon.core.errors import EldonError
 from eldon.core.files import write_atomically
-from eldon.safety.undo import restore
+from eldon.safety.undo import recorder, restore
 from eldon.safety.undo.plan import EDITED, UNSURE
 
 DYING = """
@@ -113,12 +113,14 @@ async def test_a_cancelled_step_is_recorded(eldon, bench, cancellations):
     assert (bench.left(), file.read_text()) == ({}, "old")
 
 
-async def test_eight_runs_at_once_each_undo_only_their_own(eldon, bench):
+async def test_eight_runs_at_once_each_undo_only_their_own(eldon, bench, monkeypatch):
+    monkeypatch.setattr(recorder, "PATIENCE_SECONDS", 60)
+
     async def work(run):
-        recorder = bench.recorder(run)
+        undo = bench.recorder(run)
         for step in range(2):
-            assert await recorder.gaps() == []
-            async with recorder.watching():
+            assert await undo.gaps() == []
+            async with undo.watching():
                 eldon.write(f"{run}-code{step}", run)
                 await asyncio.sleep(0.01)
             await asyncio.to_thread(write, bench, run, eldon.workspace / f"{run}-write{step}", run.encode())
@@ -128,6 +130,72 @@ async def test_eight_runs_at_once_each_undo_only_their_own(eldon, bench):
     for run in runs:
         outcome = bench.undo(run)
         assert ([path.name[0] for path in outcome.removed], outcome.left) == ([run] * 4, {})
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(recorder, "PATIENCE_SECONDS", 0.05)
+
+
+@pytest.mark.usefixtures("impatient")
+async def test_hung_code_blocks_nobody_and_only_the_overlap_is_in_doubt(eldon, bench):
+    early, changed, deleted, locked = (eldon.write(name, "old") for name in ("early", "changed", "deleted", "locked"))
+    before = bench.tree()
+    async with asyncio.timeout(30), bench.step("hung"):
+        early.write_text("hung")
+        assert await bench.recorder().gaps() == []
+        async with bench.step():
+            changed.write_text("new")
+            deleted.unlink()
+            locked.chmod(0o400)
+        write(bench, "run", eldon.workspace / "written", b"new")
+        eldon.write("late", "hung")
+    in_doubt = dict.fromkeys(["changed", "deleted", "locked"], UNSURE)
+    assert bench.left("hung") == in_doubt
+    assert (early.read_text(), changed.read_text()) == ("old", "new")
+    assert sorted(os.listdir()) == ["changed", "early", "locked", "written"]
+    assert (bench.left(), os.path.exists("written")) == (in_doubt, False)
+    [aside] = bench.undo(force=True).set_aside
+    assert aside.read_text() == "new"
+    aside.unlink()
+    assert (bench.tree(), bench.left("hung")) == (before, {})
+
+
+@pytest.mark.usefixtures("impatient")
+async def test_code_that_outlasts_the_code_it_joined_is_sure_again(eldon, bench):
+    first = bench.step("first")
+    await first.__aenter__()
+    async with bench.step():
+        await first.__aexit__(None, None, None)
+        eldon.write("file", "made")
+    assert (bench.diff("first"), bench.left(), os.listdir()) == ("", {}, [])
+
+
+def test_two_steps_that_were_killed_together_are_both_recorded(eldon, bench):
+    early, file = eldon.write("early", "old"), eldon.write("file", "old")
+    killed_in(
+        "async with undo.watching():",
+        "Path('early').write_text('new')",
+        "import eldon.safety.undo.recorder as recorder; recorder.PATIENCE_SECONDS = 0",
+        "other = Undo(Database(home.database), home, Roots(Path.cwd(), home), 'other').watching()",
+        "await other.__aenter__()",
+        "Path('file').write_text('new')",
+    )
+    assert (bench.left(), early.read_text(), file.read_text()) == ({"file": UNSURE}, "old", "new")
+    assert bench.left("other") == {"file": UNSURE}
+    assert (bench.left("other", force=True), file.read_text()) == ({}, "old")
+
+
+@pytest.mark.usefixtures("impatient")
+async def test_code_that_is_not_recorded_is_not_laid_to_another_run(eldon, bench, monkeypatch):
+    file = eldon.write("file", "old")
+    async with bench.step():
+        with monkeypatch.context() as patch:
+            patch.setattr("eldon.safety.undo.listing.MAX_ENTRIES", 2)
+            eldon.write("one too many", "")
+            async with bench.step("other"):
+                file.write_text("other's")
+    assert bench.left() == {"file": UNSURE, "one too many": UNSURE}
 
 
 async def test_a_file_that_two_runs_changed_at_once_is_left(eldon, bench):
@@ -159,15 +227,15 @@ async def test_undo_waits_for_other_runs_code(eldon, bench, monkeypatch):
 
 
 async def test_what_changes_after_the_gaps_were_found_is_not_the_runs(eldon, bench):
-    recorder = bench.recorder()
-    await recorder.gaps()
+    undo = bench.recorder()
+    await undo.gaps()
     async with bench.step("other"):
         eldon.write("other's", "text")
-    async with recorder.watching():
+    async with undo.watching():
         pass
-    await recorder.gaps()
+    await undo.gaps()
     time.sleep(0.6)
     eldon.write("mine", "text")
-    async with recorder.watching():
+    async with undo.watching():
         pass
     assert bench.diff() == ""

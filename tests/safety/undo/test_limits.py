@@ -62,6 +62,7 @@ def evict(request, monkeypatch):
         fields = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
         return real(SimpleNamespace(**fields | (dict([request.param]) if status.st_ino in evicted else {})))
 
+    monkeypatch.setattr(versions, "HAS_ATTRIBUTES", True)
     for module in (versions, listing):
         monkeypatch.setattr(module, "stamp_of", stamp_of)
     return lambda path: evicted.symmetric_difference_update({path.stat().st_ino})
@@ -129,7 +130,7 @@ async def test_too_many_files_are_a_gap_found_without_listing_them_all(eldon, be
     fill(eldon, "many", 100)
     seen, real = [], listing.stamp_of
     monkeypatch.setattr(listing, "stamp_of", lambda status: seen.append(status) or real(status))
-    assert (await bench.recorder().gaps(), len(seen)) == ([snapshot.TOO_MANY], 10)
+    assert (await bench.recorder().gaps(), len(seen)) == ([snapshot.TOO_MANY], 11)
     async with bench.step():
         os.unlink("many/1")
     assert (bench.undo().gaps, bench.copies()) == ([snapshot.TOO_MANY], set())
@@ -203,3 +204,31 @@ async def test_the_oldest_runs_go_when_history_is_too_large(eldon, bench, days_l
     assert [run for run, _ in changes.runs()] == ["3"]
     assert len(os.listdir(Contents(bench.home).folder)) == 2
     assert (bench.left("3"), file.read_text()) == ({}, "2" * 100)
+
+
+async def test_only_folders_that_changed_are_listed_again(eldon, bench, monkeypatch):
+    edited, deleted = eldon.write("same/file", "old"), eldon.write("shrinks/file", "old")
+    eldon.write("grows/file", "old")
+    before = bench.tree()
+    time.sleep(0.1)  # A stamp that is fresher is not trusted.
+    listed, real = [], listing._read
+    async with bench.step():
+        monkeypatch.setattr(listing, "_read", lambda folder: listed.append(folder.split(b"/")[-2]) or real(folder))
+        edited.write_text("new")
+        deleted.unlink()
+        was = os.stat("grows")
+        eldon.write("grows/made", "new")
+        os.utime("grows", ns=(was.st_atime_ns, was.st_mtime_ns))
+    assert sorted(listed) == [b"grows", b"shrinks"]
+    assert (bench.left(), bench.tree()) == ({}, before)
+
+
+async def test_twin_folders_that_swap_places(eldon, bench):
+    for name in "ab":
+        eldon.write(f"{name}/inner/file", name)
+    before = bench.tree()
+    time.sleep(0.1)
+    async with bench.step():
+        for old, new in ("ac", "ba", "cb"):
+            os.rename(old, new)
+    assert (bench.left(), bench.tree()) == ({}, before)

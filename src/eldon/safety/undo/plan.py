@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from eldon.safety.undo.versions import is_kept, same_content
+from eldon.safety.undo.versions import is_kept, same, same_content
 from eldon.store.changes import Change, Version
 
 EDITED = "it was changed afterwards"
@@ -35,20 +35,21 @@ def plan_for(now: Version | None, changes: dict[int, Change], *, force: bool) ->
             break
         target = _stepped_back(target, change)
         numbers.append(number)
-    if not obstacle or same_content(target, original):
+    is_back = same if any(change.shared for change in changes.values()) else same_content
+    if not obstacle or is_back(target, original):
         return Plan(now, target, list(changes))
     if force and is_kept(original):
-        return Plan(now, original, list(changes), sets_aside=now is not None)
+        return Plan(now, original, list(changes), sets_aside=now is not None and not same_content(now, original))
     return Plan(now, target, numbers, EDITED_MIDWAY if numbers and obstacle == EDITED else obstacle)
 
 
 def _obstacle(found: Version | None, change: Change) -> str:
     if same_content(found, change.before):
-        return ""
+        return UNSURE if change.shared and not same(found, change.before) else ""
     if not (is_kept(change.before) and is_kept(change.after)):
         return NO_COPY
     if not change.sure:
-        return UNSURE if found else ""  # Bringing back what is missing destroys nothing.
+        return UNSURE if found or change.shared else ""  # Bringing back what is missing destroys nothing.
     return "" if same_content(found, change.after) else EDITED
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from eldon.core.home import Home
 from eldon.safety.undo.contents import Contents, undo_folder
-from eldon.safety.undo.workspace import STEP, load_snapshot, turn_lock, workspaces_folder
+from eldon.safety.undo.steps import open_steps
+from eldon.safety.undo.workspace import load_snapshot, workspace_lock, workspaces_folder
 from eldon.store.changes import Changes, Version
 
 KEPT_DAYS = 30
@@ -56,8 +57,8 @@ def _drop_if_unused(folder: Path) -> None:
     """A snapshot with an open step is all that there is of that step, so it stays."""
     with suppress(OSError):  # Which a lock that is taken raises too.
         if _age(folder) > KEPT_DAYS * _DAY:
-            with turn_lock(folder):
-                if not (folder / STEP).exists():
+            with workspace_lock(folder):
+                if not open_steps(folder):
                     shutil.rmtree(folder)
 
 

@@ -15,11 +15,14 @@ from eldon.safety.roots import Roots
 from eldon.safety.undo.contents import Contents
 from eldon.safety.undo.prune import prune_if_due
 from eldon.safety.undo.snapshot import TOO_MANY, Survey
+from eldon.safety.undo.steps import Step
 from eldon.safety.undo.versions import is_kept, look, same
-from eldon.safety.undo.workspace import Workspace
+from eldon.safety.undo.workspace import POLL_SECONDS, Workspace
 from eldon.store.changes import Change, Changes, Version
 from eldon.store.database import Database
 
+PATIENCE_SECONDS = 2
+"""For how long a call's code has the workspace to itself. After that it may be hung, and others go ahead."""
 _HEARTBEAT_SECONDS = 0.02
 _FRESH_SECONDS = 0.5
 _LONGEST_WRITE_SECONDS = 60
@@ -59,41 +62,60 @@ class Undo:
 
     async def gaps(self) -> list[str]:
         """Why what code does here could not be taken back. While there is a reason, code asks first."""
-        async with self._workspace.turn():
+        async with self._workspace.locked():
             survey = await in_thread(self._workspace.survey)
         self._surveyed = survey, time.monotonic() + _FRESH_SECONDS
         return survey.gaps()
 
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[None]:
-        """Around code that may change anything in the workspace. It waits for other runs' code there to end."""
-        workspace = self._workspace
+        """Around code that may change anything in the workspace."""
         await in_thread(prune_if_due, self._changes, self._home)
-        async with workspace.turn() as was_ours:
-            # The walk that `gaps` has just made is half of what a step would cost.
-            surveyed, self._surveyed = self._surveyed, None
-            is_fresh = surveyed and was_ours and time.monotonic() < surveyed[1]
-            survey = surveyed[0] if surveyed and is_fresh else await in_thread(workspace.survey)
-            if survey.listing.is_complete or workspace.has_open_step:
-                workspace.advance(survey, await in_thread(survey.take))
-            if not survey.listing.is_complete:
-                self._changes.add_gap(self._run_id, TOO_MANY)
-                yield
-                return
-            workspace.open_step(self._run_id, survey.listing.started)
-            heartbeat = asyncio.create_task(self._beat())
+        while not (step := await self._begin()):
+            await asyncio.sleep(POLL_SECONDS)
+        heartbeat = asyncio.create_task(_beat(step))
+        try:
+            yield
+        finally:
+            # If this is cancelled in its turn, the step stays open, as after a crash.
             try:
-                yield
+                await self._end(step)
             finally:
-                # If this is cancelled in its turn, the step stays open, as after a crash.
-                try:
-                    survey = await in_thread(workspace.survey)
-                    workspace.advance(survey, await in_thread(survey.take), witnessed=True)
-                finally:
-                    heartbeat.cancel()
+                heartbeat.cancel()
+                step.lock.release()
 
-    async def _beat(self) -> None:
-        """After a crash, the last beat tells the code's changes from those that the user made later."""
-        while True:
-            self._workspace.show_life()
-            await asyncio.sleep(_HEARTBEAT_SECONDS)
+    async def _begin(self) -> Step | None:
+        """None while other code is at work that may yet end soon."""
+        workspace = self._workspace
+        async with workspace.locked() as was_ours:
+            surveyed, self._surveyed = self._surveyed, None
+            steps = workspace.steps()
+            if any(step.is_live and step.age < PATIENCE_SECONDS for step in steps):
+                return None
+            # The walk that `gaps` has just made is half of what a step would cost.
+            is_fresh = surveyed and was_ours and not steps and time.monotonic() < surveyed[1]
+            survey = surveyed[0] if surveyed and is_fresh else await in_thread(workspace.survey, steps)
+            if survey.listing.is_complete or any(step.run_id for step in steps):
+                workspace.advance(steps, survey, await in_thread(survey.take))
+            if survey.listing.is_complete:
+                return workspace.open_step(self._run_id)
+            self._changes.add_gap(self._run_id, TOO_MANY)
+            return workspace.open_step("")
+
+    async def _end(self, step: Step) -> None:
+        workspace = self._workspace
+        async with workspace.locked():
+            step.lock.release()
+            steps = workspace.steps()
+            if any(other.run_id for other in steps):
+                survey = await in_thread(workspace.survey, steps)
+                workspace.advance(steps, survey, await in_thread(survey.take), witness=step)
+            else:
+                step.remove()
+
+
+async def _beat(step: Step) -> None:
+    """After a crash, the last beat tells the code's changes from those that the user made later."""
+    while True:
+        step.show_life()
+        await asyncio.sleep(_HEARTBEAT_SECONDS)

@@ -53,7 +53,7 @@ def restore(
     """Take back what the runs, which must have stopped, did to files. With `redo`, take back that undoing."""
     changes = Changes(database)
     try:
-        with Workspace(changes, home, Roots(workspace, home)).settled(WAIT_SECONDS):
+        with Workspace(changes, home, Roots(workspace, home)).at_rest(WAIT_SECONDS):
             due = changes.of(run_ids, undone=redo)
             restorer = _Restorer(Contents(home), _reversed(due) if redo else due, force)
             changes.mark(restorer.restore(), time.time(), undone=not redo)

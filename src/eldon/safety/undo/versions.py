@@ -3,8 +3,10 @@
 import os
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from io import BufferedReader
+from itertools import starmap
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -14,9 +16,11 @@ from eldon.store.changes import Version
 MAX_BYTES = 2 << 30
 """The most that is copied of one workspace, and so of one file."""
 
+HAS_ATTRIBUTES = sys.platform != "linux"
 _WINDOWS_PLACEHOLDER = 0x1000 | 0x40000 | 0x400000  # Offline, recall on open, recall on data access.
 _MACOS_DATALESS = 0x40000000
 _WINDOWS_JUNCTION = 0xA0000003
+_STAMPED = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_dev", "st_ino")
 
 Digester = Callable[[BufferedReader], bytes]
 
@@ -29,7 +33,10 @@ class Stamp(Struct, frozen=True, array_like=True, gc=False):
     modified: int
     changed: int
     """Programs can set `modified` back, but not this. Windows doesn't tell it."""
-    in_cloud: bool
+    device: int
+    inode: int
+    """Tells apart twins that have swapped places."""
+    in_cloud: bool = False
     """It is a cloud drive's placeholder, which reading would download."""
 
 
@@ -39,9 +46,16 @@ def stamp_of(status: os.stat_result) -> Stamp:
         status.st_size,
         status.st_mtime_ns,
         max(status.st_mtime_ns, status.st_ctime_ns) if sys.platform == "win32" else status.st_ctime_ns,
+        status.st_dev,
+        0 if sys.platform == "win32" else status.st_ino,  # There it can be too wide to store.
         getattr(status, "st_file_attributes", 0) & _WINDOWS_PLACEHOLDER != 0
         or getattr(status, "st_flags", 0) & _MACOS_DATALESS != 0,
     )
+
+
+def stamps_of(statuses: Iterable[os.stat_result]) -> Iterator[Stamp]:
+    """Where there are no attributes to look at, no Python code runs for each file."""
+    return map(stamp_of, statuses) if HAS_ATTRIBUTES else starmap(Stamp, map(_STAMPED, statuses))
 
 
 def version_of(path: bytes, stamp: Stamp, digest: Digester | None) -> Version:
