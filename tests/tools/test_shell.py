@@ -57,7 +57,7 @@ def test_windows_paths_keep_their_backslashes():
         ("mkdir new && touch new/x.py && ls new/*.py", "new/x.py"),
         ("TZ=UTC date +%Z", "UTC"),
         ("yes_not_here || echo fine", None),
-        ("ls nope 2>&1 >/dev/null || true", "ls: cannot access 'nope': No such file or directory"),
+        ("python -c 'print(1); exit(\"2\")' 2>&1 >/dev/null || true", "2"),
         ("cd sub", "[cd lasts only for its own line. Write: cd FOLDER && COMMAND]"),
         ("true", "[Finished, with no output]"),
         ("sed -n 's/pear/plum/p' b.txt", "plum"),

@@ -48,8 +48,9 @@ class Client:
             # Loading certificates is slow, and a proxy must not see prompts meant for this machine.
             verify=secure,
             trust_env=secure,
-            # llama-server drops idle connections, and a request that races the drop is lost.
-            limits=httpx2.Limits(max_connections=None, keepalive_expiry=2),
+            # llama-server closes connections unannounced, and a request that races the close is lost.
+            # Only a TLS handshake is dear enough to take that chance.
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=16 * secure, keepalive_expiry=2),
         )
 
     async def close(self) -> None:

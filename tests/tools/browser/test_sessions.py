@@ -104,7 +104,7 @@ async def test_the_session_unused_for_longest_makes_room(eldon, monkeypatch):
     monkeypatch.setattr("eldon.tools.browser.sessions.MAX_SESSIONS", 1)
     sessions = Sessions(Settings.load())
     for name in ("b000001", "b000002"):
-        assert await sessions.start(name, say_nothing)
+        assert await sessions.start(name, eldon.workspace, say_nothing)
     assert [await sessions.close("b000001"), await sessions.close("b000002")] == [False, True]
 
 

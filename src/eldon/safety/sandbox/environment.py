@@ -21,7 +21,14 @@ _ADDRESSES = (
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy"),
     *("PIP_INDEX_URL", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY"),
 )
-_FIXED = {"PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+_FIXED = {
+    # Python would trust its cached bytecode after an edit of the same size within the same second.
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONUTF8": "1",
+    "PYTHONUNBUFFERED": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+}
 # Packages that the user has fetched: the variable, its usual folder in the home, and the parts that hold no token.
 _DOWNLOADS = (("CARGO_HOME", ".cargo", ("registry", "git")), ("GOMODCACHE", "go/pkg/mod", ("",)))
 
