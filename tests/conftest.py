@@ -9,6 +9,9 @@ from tests.support import lab
 from tests.support.harness import Harness
 from tests.support.puppet import puppeteer
 
+# Hundreds of child processes would each compile ELDON again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
