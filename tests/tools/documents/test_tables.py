@@ -332,3 +332,10 @@ def test_any_written_table_sums_to_what_was_put_in(query, rows, separator, marks
     cells = [(f"n{name}", f"{Decimal(cents) / 100:,.2f}".translate(str.maketrans(",.", marks))) for name, cents in rows]
     csv.writer(stream := io.StringIO(), delimiter=separator).writerows([("name", "amount"), *cells])
     assert Decimal(value(query(title + stream.getvalue()))) * 100 == sum(cents for _, cents in rows)
+
+
+@pytest.mark.parametrize("table", ["amount", "Amount.csv", "'amount.csv'", '"amount.csv"'])
+def test_the_table_may_be_named_after_its_file(query, table):
+    sql = f"SELECT sum(amount) FROM {table} WHERE name <> 'from amount'"
+
+    assert value(query(CLEAN, sql, name="amount.csv")) == "1221.25"

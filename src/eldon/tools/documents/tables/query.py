@@ -33,6 +33,7 @@ _ALL_COLUMNS = re.compile(r'"error":true|"STAR"|"POSITIONAL_REFERENCE"|"column_n
 
 def answer(path: str, sql: str, sheet: str, options: str, scratch: str, budget: str) -> str:
     file, staging, sql = Path(path), Path(scratch, "table"), plain(sql).strip()
+    sql = _with_table_t(sql, file)
     settled, data = Options.parse(plain(options)), contents(file)
     columns: list[str] = []
     why_text: list[str] = []
@@ -59,6 +60,15 @@ def answer(path: str, sql: str, sheet: str, options: str, scratch: str, budget: 
             ) + footer
         except duckdb.Error as error:
             raise ToolError(_advice(error, columns, why_text).replace(str(staging), file.name)) from None
+
+
+def _with_table_t(sql: str, file: Path) -> str:
+    """Models name the table after its file. Strings, and a subquery that has taken the name, are left alone."""
+    names = "|".join(map(re.escape, (file.name, file.stem)))
+    if re.search(rf"(?<!\w)(?:{names})\W?\s+AS\s*\(", sql, re.IGNORECASE):
+        return sql
+    pattern = rf"""'[^']*'|\b(?:extract|trim|substring)\s*\([^)]*\)|\b(FROM|JOIN)\s+(['"]?)(?:{names})\2(?![\w.(])"""
+    return re.sub(pattern, lambda found: f"{found[1]} t" if found[1] else found[0], sql, flags=re.IGNORECASE)
 
 
 def _seal(database: DuckDBPyConnection, staging: Path) -> None:
