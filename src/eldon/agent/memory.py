@@ -36,7 +36,8 @@ class Memory:
         self.use(start.profile)
         self._take_rights(start)
         opened = transcript.top.opened if transcript.messages else start.opened
-        transcript.set_top(Conversation(start.system, start.tools, opened, task.instructions, think=task.think))
+        top = Conversation(start.system, start.tools, opened, task.instructions, (), task.think, start.example)
+        transcript.set_top(top)
         for message in (*unfinished, *task.history):
             transcript.add(message)
         if task.text and not start.call:

@@ -70,7 +70,8 @@ class Runtime:
         if not task.text.strip() and not task.history:
             raise EldonError("The task is empty.")
         task = replace(task, text=well_formed(task.text))
-        start = replace(self.opening(task, workspace), profile=(await self.model()).profile)
+        profile = (await self.model()).profile
+        start = replace(self.opening(task, workspace), profile=profile)
         if task.client_tools:
             start = replace(start, tools=task.client_tools.specs)
         else:
@@ -82,7 +83,8 @@ class Runtime:
                 system=prefix.system_text(self.settings.home, self.toolbox),
                 tools=tuple(tool.spec for tool in self.toolbox.ready(self.toolbox.core.tools())),
                 opened=self.toolbox.called_for(task.text, Path(start.workspace)),
-                orientation=prefix.orientation(datetime.fromisoformat(start.time), briefings),
+                orientation=prefix.orientation(datetime.fromisoformat(start.time), Path(start.workspace), briefings),
+                example=prefix.example(profile),
             )
         state = RunState(new_run_id(), start, self._taken_over(task.continues) if task.continues else None)
         self._recent.append(state)

@@ -61,7 +61,8 @@ def size(message: Message) -> int:
 
 
 def _top_size(top: Conversation) -> int:
-    return _remembered_size(top.system) + _remembered_size(top.instructions) + _declared_size(top.tools + top.opened)
+    texts = _remembered_size(top.system) + _remembered_size(top.instructions)
+    return texts + _declared_size(top.tools + top.opened) + sum(map(size, top.example))
 
 
 def _declared_size(specs: tuple[ToolSpec, ...]) -> int:

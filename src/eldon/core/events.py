@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from eldon.core.messages import Call, Profile, Record, Reply, ToolSpec, Usage
+from eldon.core.messages import Call, Message, Profile, Record, Reply, ToolSpec, Usage
 from eldon.core.task import Task
 
 Status = Literal["done", "stuck", "out_of_turns", "check_failed", "needs_approval", "cancelled", "error"]
@@ -37,6 +37,7 @@ class RunStarted(Event, frozen=True):
     tools: tuple[ToolSpec, ...] = ()
     opened: tuple[ToolSpec, ...] = ()
     """Tools that the task's words call for."""
+    example: tuple[Message, ...] = ()
     orientation: str = ""
     """What the model is told of the workspace."""
 

@@ -67,6 +67,8 @@ class Conversation(Record, frozen=True):
     instructions: str = ""
     messages: tuple[Message, ...] = ()
     think: bool = False
+    example: tuple[Message, ...] = ()
+    """Turns that go before the messages, and are never folded."""
 
 
 class Usage(Record, frozen=True):

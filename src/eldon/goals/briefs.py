@@ -1,20 +1,13 @@
 """What the planner and each job are told."""
 
-from itertools import islice
-from pathlib import Path
-
 from msgspec.structs import replace
 
 from eldon.core.goal_events import PLANNING
-from eldon.core.home import Home
 from eldon.core.task import AnswerFormat, JobContext, Task
-from eldon.core.text import estimate_tokens, head, one_line, well_formed
+from eldon.core.text import estimate_tokens, head, one_line
 from eldon.goals.planner import plan_schema
 from eldon.goals.state import GoalState, JobState
-from eldon.safety.roots import Roots
-from eldon.tools.files.walk import walk
 
-_LISTED_FILES = 30
 _JOBS_HANDED_ON = 20
 _FAILURE_TOKENS = 300
 _RESTATED_WIDTH = 300
@@ -27,12 +20,10 @@ output_file: only if it writes a file
 test_command: only if a real test exists"""
 
 
-def task_for(state: GoalState, goal_id: str, job_id: str, home: Home, context: int) -> Task:
+def task_for(state: GoalState, goal_id: str, job_id: str, context: int) -> Task:
     """The run that does a job, or plans. Turns, sampling and the like are the goal's."""
-    files, goal = _files(Path(state.start.workspace), home), state.task.text
-    rights = replace(state.rights, exposed=state.rights.exposed or bool(files))
-    task = replace(state.task, origin="job", parent=goal_id, rights=rights)
-    known = [f"Files: {files or 'none yet'}", *_handover(state.done[-_JOBS_HANDED_ON:], context // 6)]
+    goal, known = state.task.text, _handover(state.done, context // 6)
+    task = replace(state.task, origin="job", parent=goal_id, rights=state.rights)
     if job_id == PLANNING:
         return _planning(task, state, [*known, f"Goal: {goal}"])
     job = state.job(job_id)
@@ -61,12 +52,6 @@ def _planning(task: Task, state: GoalState, known: list[str]) -> Task:
         answer=AnswerFormat(schema=plan_schema(most)),
         answer_only=True,
     )
-
-
-def _files(workspace: Path, home: Home) -> str:
-    entries = list(islice(walk(Roots(workspace, home), workspace, depth=1), _LISTED_FILES + 1))
-    names = [entry.name + "/" * entry.is_dir() for entry in entries[:_LISTED_FILES]]
-    return well_formed(", ".join(names + ["…"] * (len(entries) > _LISTED_FILES)))
 
 
 def description(state: JobState) -> str:

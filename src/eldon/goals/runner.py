@@ -57,7 +57,7 @@ class Goal(Driven[GoalState]):
 
     async def _begin(self, job_id: str) -> Run:
         runtime = self._runtime
-        task = task_for(self.state, self.id, job_id, runtime.settings.home, (await runtime.model()).profile.context)
+        task = task_for(self.state, self.id, job_id, (await runtime.model()).profile.context)
         run = await runtime.start(task, Path(self.state.start.workspace))
         self._record(JobStarted(job_id, run.id))
         return run

@@ -20,7 +20,7 @@ def render(conversation: Conversation, profile: Profile) -> Prompt:
     prompt += pieces(defused(rest.rstrip()) + frames.system_to_user)
 
     heard: list[str] = []
-    for message in conversation.messages:
+    for message in (*conversation.example, *conversation.messages):
         if not isinstance(message, Reply):
             heard.append(_heard(message))
             continue
