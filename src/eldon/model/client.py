@@ -3,7 +3,7 @@
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
 import httpx2
@@ -11,6 +11,8 @@ import msgspec
 
 from eldon.core.text import one_line
 from eldon.model.protocol import BackendError, ContextOverflow
+
+T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 900
@@ -61,6 +63,15 @@ class Client:
         if self._revive is not None:
             self.address = await self._revive()
         return self._revive is not None
+
+    async def with_revival(self, request: Callable[[], Awaitable[T]]) -> T:
+        """Make `request`, and once more if the server had gone and could be brought back."""
+        try:
+            return await request()
+        except Unreachable:
+            if not await self.revived():
+                raise
+        return await request()
 
     async def json(self, path: str, body: Any = None) -> Any:
         """GET `path`, or POST `body` to it."""

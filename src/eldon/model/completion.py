@@ -10,7 +10,7 @@ from msgspec.structs import replace as changed
 
 from eldon.core.events import Listener, Progress
 from eldon.core.messages import Profile, Prompt, Reply, Usage
-from eldon.model.client import Client, Rejected, Unreachable
+from eldon.model.client import Client, Rejected
 from eldon.model.constraint import Constraint
 from eldon.model.dialects import COMPLETION_DIALECTS
 from eldon.model.generation import Generation
@@ -46,12 +46,7 @@ class CompletionModel:
 
     async def generate(self, request: Request, listen: Listener) -> tuple[Reply, Usage]:
         async with self._turnstile.turn(background=request.background):
-            try:
-                return await self._generate(request, listen)
-            except Unreachable:
-                if not await self.client.revived():
-                    raise
-            return await self._generate(request, listen)
+            return await self.client.with_revival(lambda: self._generate(request, listen))
 
     async def prove_grammar(self, request: Request) -> Usage:
         """Raise BackendError, naming the tool at fault, unless the server loads `request`'s grammar."""

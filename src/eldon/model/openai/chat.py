@@ -9,7 +9,7 @@ import msgspec
 from eldon.core.events import Listener
 from eldon.core.messages import ANSWER_TOOL, Profile, Reply, Usage
 from eldon.core.settings import Settings
-from eldon.model.client import Client, Rejected, Unreachable
+from eldon.model.client import Client, Rejected
 from eldon.model.openai.discovery import Offer, discover
 from eldon.model.openai.prompt import declarations, estimated_length, messages_in, tools_in
 from eldon.model.openai.stream import Stream
@@ -41,12 +41,7 @@ class ChatModel:
 
     async def generate(self, request: Request, listen: Listener) -> tuple[Reply, Usage]:
         async with self._turnstile.turn(background=request.background):
-            try:
-                return await self._generate(request, listen)
-            except Unreachable:
-                if not await self.client.revived():
-                    raise
-            return await self._generate(request, listen)
+            return await self.client.with_revival(lambda: self._generate(request, listen))
 
     async def _generate(self, request: Request, listen: Listener) -> tuple[Reply, Usage]:
         body = self._body(request)
