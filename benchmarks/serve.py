@@ -39,7 +39,7 @@ def stand_in(seen: Seen) -> Any:
         return {"tokens": [4242], "timings": TIMINGS}
     if code := re.search(rb"code-\d+", seen.body):
         pieces = [(code[0].decode(), 1000)]
-    elif name := re.search(rb"file-\d+", seen.body):
+    elif name := re.search(rb"file-\d+", seen.body.rpartition(b"Task:")[2]):
         pieces = [("", Token.CALL), ("call:fs_read{path:", 1000), ("", Token.QUOTE), (name[0].decode(), 1000)]
         pieces += [("", Token.QUOTE), ("}", 1000), ("", Token.CALL_END)]
     else:
