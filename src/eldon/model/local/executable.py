@@ -29,7 +29,7 @@ class _NoRelease(Exception):
 
 def find(settings: Settings) -> Path | None:
     if named := settings.llama_exe:
-        if found := shutil.which(Path(named).expanduser()):
+        if found := shutil.which(str(Path(named).expanduser())):
             return Path(found).absolute()
         raise EldonError(f"llama_exe (ELDON_LLAMA_EXE) is {named}, and no program is there.")
     if on_path := programs.on_path(PROGRAM, [settings.workspace]):
