@@ -22,7 +22,7 @@ test_command: only if a real test exists"""
 
 def task_for(state: GoalState, goal_id: str, job_id: str, context: int) -> Task:
     """The run that does a job, or plans. Turns, sampling and the like are the goal's."""
-    goal, known = state.task.text, _handover(state.done, context // 6)
+    goal, known = state.task.text, _handover(state.done[-_JOBS_HANDED_ON:], context // 6)
     task = replace(state.task, origin="job", parent=goal_id, rights=state.rights)
     if job_id == PLANNING:
         return _planning(task, state, [*known, f"Goal: {goal}"])
