@@ -10,9 +10,9 @@ from filelock import FileLock, Timeout
 _POLL_SECONDS = 0.05
 
 
-def lock_at(path: Path) -> FileLock:
-    """The lock that guards `path`. The system frees it if its holder dies."""
-    return FileLock(f"{path}.lock", thread_local=False)
+def lock_at(path: Path, seconds: float = 0) -> FileLock:
+    """The lock that guards `path`, which waits for `seconds`. The system frees it if its holder dies."""
+    return FileLock(f"{path}.lock", timeout=seconds, thread_local=False)
 
 
 def is_held(path: Path) -> bool:

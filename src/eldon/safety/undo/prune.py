@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from eldon.core.home import Home
+from eldon.core.locks import lock_at
 from eldon.safety.undo.contents import Contents, undo_folder
 from eldon.safety.undo.steps import open_steps
-from eldon.safety.undo.workspace import load_snapshot, workspace_lock, workspaces_folder
+from eldon.safety.undo.workspace import load_snapshot, workspaces_folder
 from eldon.store.changes import Changes, Version
 
 KEPT_DAYS = 30
@@ -57,7 +58,7 @@ def _drop_if_unused(folder: Path) -> None:
     """A snapshot with an open step is all that there is of that step, so it stays."""
     with suppress(OSError):  # Which a lock that is taken raises too.
         if _age(folder) > KEPT_DAYS * _DAY:
-            with workspace_lock(folder):
+            with lock_at(folder):
                 if not open_steps(folder):
                     shutil.rmtree(folder)
 

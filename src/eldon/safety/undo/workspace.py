@@ -15,12 +15,12 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from msgspec.structs import replace
 
 from eldon.core.files import write_atomically
 from eldon.core.home import Home
-from eldon.core.locks import exclusive
+from eldon.core.locks import exclusive, lock_at
 from eldon.safety.roots import Roots
 from eldon.safety.undo.contents import Contents, undo_folder
 from eldon.safety.undo.listing import list_workspace
@@ -44,11 +44,6 @@ def load_snapshot(folder: Path) -> Snapshot | None:
         return None
 
 
-def workspace_lock(folder: Path, seconds: float = 0) -> FileLock:
-    """The lock that `exclusive(folder)` takes, for code that isn't async."""
-    return FileLock(f"{folder}.lock", timeout=seconds, thread_local=False)
-
-
 class Workspace:
     def __init__(self, changes: Changes, home: Home, roots: Roots) -> None:
         self._changes, self._contents, self._roots = changes, Contents(home), roots
@@ -65,7 +60,7 @@ class Workspace:
     @contextmanager
     def at_rest(self, seconds: float) -> Iterator[None]:
         """The lock, with no code at work. Raises `Timeout` if that takes over `seconds`."""
-        deadline, lock = time.monotonic() + seconds, workspace_lock(self._folder, seconds)
+        deadline, lock = time.monotonic() + seconds, lock_at(self._folder, seconds)
         while True:
             with lock:
                 self._record_dead_steps()
@@ -79,7 +74,7 @@ class Workspace:
     def settle(self) -> None:
         """Record a dead run's step, before anything else changes."""
         if self._folder.exists():
-            with suppress(Timeout), workspace_lock(self._folder):
+            with suppress(Timeout), lock_at(self._folder):
                 self._record_dead_steps()
 
     def steps(self) -> list[Step]:
