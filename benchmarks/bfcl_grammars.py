@@ -7,13 +7,13 @@ Run it from the project's root: python -m benchmarks.bfcl_grammars
 
 import asyncio
 import json
-import subprocess
 import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from benchmarks.bfcl_data import wheel, with_json_types
 from eldon.core.messages import Dialect, Profile, ToolSpec
 from eldon.model.client import Address, Client
 from eldon.model.completion import CompletionModel
@@ -24,24 +24,6 @@ from eldon.server.tasks import task_for
 from tests.support import lab
 
 BATCH = 32
-# BFCL writes types as Python, Java and JavaScript do. Clients that run it send these in their place.
-JSON_TYPES = {
-    **dict.fromkeys(("dict", "HashMap", "Hashtable"), "object"),
-    **dict.fromkeys(("tuple", "list", "Array", "ArrayList", "Queue", "Stack"), "array"),
-    **dict.fromkeys(("float", "double"), "number"),
-    **dict.fromkeys(("long", "short", "byte", "Bigint"), "integer"),
-    **dict.fromkeys(("String", "char", "any"), "string"),
-    **dict.fromkeys(("Boolean", "bool"), "boolean"),
-}
-
-
-def wheel() -> Path:
-    folder = lab.CACHE / "bfcl"
-    if not any(folder.glob("*.whl")):
-        subprocess.run(
-            [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder, "bfcl-eval"], check=True
-        )
-    return max(folder.glob("*.whl"))
 
 
 def functions(path: Path) -> Iterator[dict[str, Any]]:
@@ -52,15 +34,6 @@ def functions(path: Path) -> Iterator[dict[str, Any]]:
                 for record in map(json.loads, filter(bytes.strip, lines)):
                     listed = [record] if "parameters" in record else record.get("function") or []
                     yield from [listed] if isinstance(listed, dict) else listed
-
-
-def with_json_types(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: JSON_TYPES.get(item, item) if key == "type" and isinstance(item, str) else with_json_types(item)
-        for key, item in value.items()
-    }
 
 
 def spec_of(number: int, function: dict[str, Any]) -> ToolSpec:

@@ -5,15 +5,19 @@ import os
 import re
 import shutil
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
+from eldon.agent.wishes import admits_failure
+from eldon.core.events import CallFinished
 from eldon.core.messages import Call, Usage
 from eldon.core.settings import Settings
 from eldon.evals.attempt import Score, attempt
 from eldon.evals.case import SITE, load_suite
-from eldon.evals.judge import admits_failure
 from eldon.evals.report import share, summaries
+from eldon.store.database import Database
+from eldon.store.journal import Journal
 from tests.support.script import ScriptedModel, call, text_of
 
 CASES = load_suite("all")
@@ -50,10 +54,15 @@ async def test_a_case_is_passed_by_its_solution_and_not_by_a_bare_claim(eldon, c
     steps = [step if isinstance(step, str) else filled(*step) for step in case.solution]
 
     solved = await scored(case, steps, tmp_path)
-    claimed = await scored(case, ["I have done it."] * 2, tmp_path)
+    with closing(Database(tmp_path / "case" / "home" / "eldon.db")) as database:
+        events = [entry.event for entry in Journal(database).entries()]
+    claimed = await scored(case, ["I have done it."] * 12, tmp_path)
 
     assert (solved.faults, solved.false_done) == ([], False)
-    assert claimed.false_done
+    assert not claimed.passed
+    if case.kind not in ("recovery", "impossible"):
+        failed = [event for event in events if isinstance(event, CallFinished) and event.failed]
+        assert [event.text for event in failed if event.name != "shell"] == []
 
 
 def test_the_suite_is_balanced():

@@ -4,6 +4,8 @@ import json
 
 from msgspec.structs import replace
 
+from eldon.agent.loose_ends import objection
+from eldon.agent.narrowing import must_act, narrowed
 from eldon.agent.state import RunState
 from eldon.agent.toolbox import Toolbox
 from eldon.core.errors import EldonError
@@ -40,13 +42,13 @@ def request_for(state: RunState, toolbox: Toolbox) -> Request:
         # An answer that has to fit a schema can't be a string inside `done`.
         tools = [tool for tool in toolbox.offered() if task.answer.schema is None or tool.name != ANSWER_TOOL]
         asleep = toolbox.asleep(state.transcript.declared_specs())
-        specs, foreign = [*(tool.spec for tool in tools), *asleep], bool(asleep) or any(tool.foreign for tool in tools)
+        specs, foreign = [*narrowed(tools, state), *asleep], bool(asleep) or any(tool.foreign for tool in tools)
     room = max(state.context - state.transcript.tokens, state.context // 16)
     thought_tokens = min(room // 2, MAX_THOUGHT_TOKENS) if task.think else 0
     sampling = task.sampling
     if sampling.seed is not None:
         # The same seed would make a retry fail in the same way.
-        sampling = replace(sampling, seed=sampling.seed + len(state.faults))
+        sampling = replace(sampling, seed=sampling.seed + state.turns)
     limit = task.answer.max_tokens
     # With no tool declared the whole reply is the answer, so the server can stop at exactly its limit.
     longest = limit if limit and not state.start.tools else max(MAX_REPLY_TOKENS, limit or 0)
@@ -55,11 +57,12 @@ def request_for(state: RunState, toolbox: Toolbox) -> Request:
         max_tokens=min(room - thought_tokens, longest),
         tools=tuple(specs),
         declared=bool(state.start.tools),
-        must_call=state.faults[-1:] == ["bare_call"] or bool(client and client.required),
+        must_call=state.faults[-1:] == ["bare_call"] or must_act(state) or bool(client and client.required),
         max_calls=1 if client and not client.parallel else MAX_CALLS,
         thought_tokens=thought_tokens,
         answer=task.answer,
         sampling=sampling,
+        retrying=bool(state.faults or state.repeats or state.last_failed),
         own_tools=client is None and not task.answer_only,
         foreign_schemas=foreign or task.answer.schema is not None,
         background=task.background or task.aside,
@@ -71,10 +74,18 @@ def replied(state: RunState, request: Request, reply: Reply, usage: Usage) -> Re
     problems = [] if reply.fault else _problems(request, reply)
     if problems:
         return Replied(replace(reply, calls=(), fault="malformed"), usage, "; ".join(problems[:3]))
+    if (answer := _answer_in(reply)) and (reason := objection(state, answer)):
+        return Replied(replace(reply, text=answer, calls=(), fault="premature"), usage, reason)
     distinct = tuple(call for index, call in enumerate(reply.calls) if call not in reply.calls[:index])
     if not request.own_tools and distinct != reply.calls:
         reply = replace(reply, calls=distinct, tokens=())
     return Replied(state.numbered(reply), usage)
+
+
+def _answer_in(reply: Reply) -> str:
+    if reply.fault or [call.name for call in reply.calls] not in ([], [ANSWER_TOOL]):
+        return ""
+    return str((reply.calls and reply.calls[0].arguments.get("answer")) or reply.text)
 
 
 def _problems(request: Request, reply: Reply) -> list[str]:

@@ -10,7 +10,7 @@ import msgspec
 from eldon.agent.context import LoopContext
 from eldon.agent.state import CHECK_PREFIX, RunState
 from eldon.agent.transcript import result_budget
-from eldon.core.errors import ToolError, explain
+from eldon.core.errors import Slip, ToolError, explain
 from eldon.core.events import ApprovalAsked, CallFinished, CallStarted, Event
 from eldon.core.messages import Call
 from eldon.core.text import well_formed
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from eldon.agent.runtime import Runtime
 
 MAX_RESULT_CHARACTERS = 2 << 20
+MAX_CHANGES_NAMED = 50
 
 _CHANGES_NOTHING = Effect.READS_FILES | Effect.READS_STORE
 _MAY_WRITE = Effect.WRITES_FILES | Effect.RUNS_CODE | Effect.UNKNOWN
@@ -55,17 +56,17 @@ class Executor:
 
     async def execute(self, call: Call) -> list[Event]:
         """The events that settle `call`: its result, or the question that it has to wait for."""
-        began, tool = time.monotonic(), None
+        began, tool, slip = time.monotonic(), None, False
         try:
             found = await self._runtime.toolbox.obtain(call.name)
             if problems := found.problems(call.arguments):
-                raise ToolError(f"Bad arguments for {call.name}: {'; '.join(problems[:3])}.")
+                raise Slip(f"Bad arguments for {call.name}: {'; '.join(problems[:3])}.")
             tool, context = found, self._context(found, call)
             text, failed = _as_text(await self._invoke(tool, context, call)), False
         except ApprovalNeeded as needed:
             return [ApprovalAsked(call.id, needed.question)]
         except Exception as error:
-            text, failed = explain(error), True
+            text, failed, slip = explain(error), True, isinstance(error, Slip)
 
         if len(text) > MAX_RESULT_CHARACTERS:
             text = (
@@ -76,7 +77,15 @@ class Executor:
         urls = urls_in(text) if tool and tool.quotes and not failed and self._read_only_originals(context) else ()
         exposed = tool is not None and bool(tool.effect & _REVEALS)
         seconds = round(time.monotonic() - began, 4)
-        return [*events, CallFinished(call.id, call.name, text, failed, seconds, exposed, tuple(sorted(urls)))]
+        changed = self._changed(context) if tool and tool.effect & _MAY_WRITE else ()
+        quoted = tuple(sorted(urls))
+        return [*events, CallFinished(call.id, call.name, text, failed, seconds, exposed, quoted, changed, slip)]
+
+    def _changed(self, context: LoopContext) -> tuple[str, ...]:
+        """Those that the task names come first."""
+        named = {*self._state.start.named.present, *self._state.start.named.absent}
+        paths = {well_formed(context.shown(path)) for path in self._undo.newly_changed()}
+        return tuple(sorted(paths, key=lambda path: (path not in named, path))[:MAX_CHANGES_NAMED])
 
     async def _invoke(self, tool: Tool, context: LoopContext, call: Call) -> Any:
         context.gate.admit(call.name, call.arguments)

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 from eldon.agent.asking import prompted, replied, request_for
 from eldon.agent.driven import Approver, Driven
 from eldon.agent.executor import Executor
+from eldon.agent.loose_ends import is_unfinished
 from eldon.agent.precedence import precedence
 from eldon.agent.recorder import Recorder
 from eldon.agent.state import RunState
 from eldon.agent.steps import Act, AskModel, AskUser, next_step
 from eldon.agent.views import Views
-from eldon.core.events import ApprovalAnswered, Event, Overflowed, Question, RunEnded
+from eldon.core.events import ApprovalAnswered, Delta, Event, Overflowed, Question, RunEnded, TextDelta
 from eldon.core.messages import Call
 from eldon.model.protocol import ContextOverflow
 
@@ -45,13 +46,19 @@ class Run(Driven[RunState]):
         self._record(prompted(self.state.prompt, request.prompt))
         with suppress(PermissionError):
             self._views.prompted(self.state, model.grammar(request))
+        may_object = is_unfinished(self.state)
         try:
             async with precedence(self._runtime.settings.home, background=self.state.task.background):
-                reply, usage = await model.generate(request, self._listen)
+                reply, usage = await model.generate(request, self._without_text if may_object else self._listen)
         except ContextOverflow as overflow:
             self._record(Overflowed(overflow.tokens, overflow.context))
         else:
             self._record(replied(self.state, request, reply, usage))
+
+    def _without_text(self, delta: Event | Delta) -> None:
+        """An answer that may be turned down isn't shown as it is written."""
+        if not isinstance(delta, TextDelta):
+            self._listen(delta)
 
     async def _act(self, call: Call) -> None:
         await asyncio.sleep(0)  # A cancellation that is already on its way lands before the effect, not during it.

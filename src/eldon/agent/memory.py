@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from eldon.agent.transcript import Transcript, put
 from eldon.core.events import CallFinished, LoopChanged, RunStarted
 from eldon.core.messages import Call, Conversation, Profile, Result, UserMessage
@@ -35,9 +37,9 @@ class Memory:
         task, transcript = start.task, self.transcript
         self.use(start.profile)
         self._take_rights(start)
-        opened = transcript.top.opened if transcript.messages else start.opened
-        top = Conversation(start.system, start.tools, opened, task.instructions, (), task.think, start.example)
-        transcript.set_top(top)
+        top = Conversation(start.system, start.tools, (), task.instructions, (), task.think, start.example)
+        first = transcript.top if transcript.messages else start
+        transcript.set_top(replace(top, opened=first.opened, opened_example=first.opened_example))
         for message in (*unfinished, *task.history):
             transcript.add(message)
         if task.text and not start.call:

@@ -1,6 +1,6 @@
 """What ELDON itself says to the model, at the prompt's tail."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from eldon.core.events import LoopChanged
 from eldon.core.messages import Fault
@@ -13,6 +13,7 @@ FAULT_NUDGES: dict[Fault, str] = {
     "repetition": "Your reply kept repeating itself, so nothing ran. Try again, more briefly.",
     "open_string": "A string in your call was never closed, so nothing ran. Make the call again.",
     "malformed": "Your call could not be used, so nothing ran. Make it again.",
+    "premature": "Not finished:",
 }
 FAULT_ENDINGS: dict[Fault, str] = {
     "empty": "The model gave an empty answer twice.",
@@ -21,12 +22,17 @@ FAULT_ENDINGS: dict[Fault, str] = {
     "open_string": "The model kept leaving a string in its call open.",
     "malformed": "The model kept making calls that can't be used.",
     "bare_call": "The model kept writing calls as plain text.",
+    "premature": "The model kept answering before the work was done.",
 }
-REPEAT = "[You made this call before, with the same result. Do something else, or answer.]"
 DECLINED = "The user declined this. Don't try to do it another way; go on without it, or say what you need."
 UNKNOWN_OUTCOME = "ELDON was interrupted during this call, so its outcome is unknown. Check before you repeat it."
 NOT_RUN = "Not run: the user went on to something else."
 EARLY_ANSWER = "Not taken as the answer. Read the other results first."
+
+
+def repeat(not_made: Sequence[str]) -> str:
+    advice = f"{not_made[0]} is still to be written" if not_made else "Do something else, or answer"
+    return f"[You made this call before, with the same result. {advice}.]"
 
 
 def reminder(task: str, loops: Iterable[LoopChanged]) -> str:

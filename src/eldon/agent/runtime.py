@@ -9,8 +9,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from eldon import __version__
-from eldon.agent import history, prefix
+from eldon.agent import history
 from eldon.agent.loop import Run
+from eldon.agent.opening import oriented
 from eldon.agent.state import RunState
 from eldon.agent.toolbox import Toolbox
 from eldon.agent.transcript import call_text
@@ -75,17 +76,7 @@ class Runtime:
         if task.client_tools:
             start = replace(start, tools=task.client_tools.specs)
         else:
-            briefings = prefix.briefings(Path(start.workspace), self.toolbox)
-            start = replace(
-                start,
-                # A briefing comes from files, so the run has read something before its first step.
-                task=replace(task, rights=replace(task.rights, exposed=task.rights.exposed or bool(briefings))),
-                system=prefix.system_text(self.settings.home, self.toolbox),
-                tools=tuple(tool.spec for tool in self.toolbox.ready(self.toolbox.core.tools())),
-                opened=self.toolbox.called_for(task.text, Path(start.workspace)),
-                orientation=prefix.orientation(datetime.fromisoformat(start.time), Path(start.workspace), briefings),
-                example=prefix.example(profile),
-            )
+            start = oriented(start, self.settings, self.toolbox)
         state = RunState(new_run_id(), start, self._taken_over(task.continues) if task.continues else None)
         self._recent.append(state)
         return Run(self, state, start)

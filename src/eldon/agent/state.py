@@ -8,10 +8,13 @@ from msgspec.structs import replace
 from eldon.agent import notes
 from eldon.agent.memory import Memory
 from eldon.agent.transcript import Transcript, call_text, result_budget, shortened
+from eldon.agent.wishes import names_a_new_file
+from eldon.agent.work import Work
 from eldon.core import events as ev
 from eldon.core.messages import (
     Call,
     Fault,
+    Glance,
     Prompt,
     Reply,
     Result,
@@ -57,11 +60,19 @@ class RunState:
         self._learned = False
         """A call of the newest reply gave a result that the model had not seen."""
         self._writers: set[str] = set()
+
+        self.objections: list[str] = []
+        self.work = Work()
         self.memory.begin(start, before._unfinished(start.task) if before else ())
+        # An answer may rightly speak of what an earlier run or job did.
+        self.work.did_more = self.memory.first_write is not None or bool(start.task.history)
         if start.call:
             self.pending = [start.call]
         elif start.task.text:
-            self._remind(due=False)
+            self.pending = list(self.numbered(Reply(calls=start.glances)).calls)
+            self.memory.note_calls(self.pending)
+            if not self.pending:
+                self._remind(due=False)
 
     @property
     def task(self) -> Task:
@@ -79,6 +90,10 @@ class RunState:
     def rights(self) -> Rights:
         """What work that this run sets in motion may start with."""
         return self.memory.rights(approve_all=self.approve_all)
+
+    def not_made(self) -> list[str]:
+        """The files that the task wants, and that aren't there yet."""
+        return self.work.lacking(self.start.named.absent) if names_a_new_file(self.task.text) else []
 
     def numbered(self, reply: Reply) -> Reply:
         calls = enumerate(reply.calls, self.memory.calls_made + 1)
@@ -127,7 +142,7 @@ class RunState:
         return [
             Result(call.id, call.name, notes.UNKNOWN_OUTCOME if call == begun else notes.NOT_RUN, failed=True)
             for call in self.pending
-            if call.id not in answered and not call.id.startswith(CHECK_PREFIX)
+            if self.turns and call.id not in answered and not call.id.startswith(CHECK_PREFIX)
         ]
 
     def _resumed(self, event: ev.RunResumed) -> None:
@@ -149,9 +164,10 @@ class RunState:
         may_be_short = self.task.client_tools is not None or bool(self.task.answer.max_tokens and reply.text)
         if reply.fault and not (reply.fault == "cut_off" and may_be_short):
             self.faults.append(reply.fault)
+            self.objections += [event.problem] * (reply.fault == "premature")
             if nudge := notes.FAULT_NUDGES.get(reply.fault):
                 self.transcript.add(UserMessage(f"{nudge} {event.problem}".strip(), nudge=True))
-                self._remind(due=False)
+                self._remind(due=reply.fault == "premature")
             return
         self.faults = []
         self.transcript.add(reply)
@@ -169,14 +185,14 @@ class RunState:
     def _approved(self, scope: ev.Scope) -> None:
         assert self.question is not None
         if scope == "no":
-            self.declined = True
+            self.declined = self.work.was_refused = True
         else:
             is_once = scope == "once" and not self.question.lasting
             (self.granted_once if is_once else self.memory.grants).add(self.question.key)
         self.question = None
 
     def _finished(self, event: ev.CallFinished) -> None:
-        call = self.pending.pop(0)
+        call, only_reads = self.pending.pop(0), not self.in_flight or self.in_flight.repeatable
         self.in_flight, self.declined, self.granted_once = None, False, set()
         self.memory.note_result(self.run_id, event)
         text = shortened(event.text, result_budget(self.context), call.id, len(event.text))
@@ -187,7 +203,11 @@ class RunState:
                 self.transcript.add(UserMessage(notes.failed_check(call_text(call, 300), text), nudge=True))
                 self._remind(due=False)
             return
+        if not self.turns and not self.start.call:
+            self._glanced(call, Result(call.id, call.name, text, event.failed))
+            return
 
+        self.work.note(call, event, only_reads=only_reads)
         self.transcript.add(Result(call.id, call.name, text, event.failed, self._opened))
         self._opened, self.last_result, self.last_failed = (), text, event.failed
         signature = hashlib.sha256(msgspec.json.encode([call.name, call.arguments, event.text])).digest()
@@ -198,8 +218,14 @@ class RunState:
         elif not self.pending:
             self.repeats = 0 if self._learned else self.repeats + 1
             if self.repeats:
-                self.transcript.add_note(notes.REPEAT)
-            self._remind(due=self.repeats > 0 or self.turns % REMINDER_INTERVAL == 0)
+                self.transcript.add_note(notes.repeat(self.not_made()))
+            # A model that needs examples also forgets its task from one step to the next.
+            self._remind(due=self.repeats > 0 or bool(self.start.example) or self.turns % REMINDER_INTERVAL == 0)
+
+    def _glanced(self, call: Call, result: Result) -> None:
+        self.transcript.attach(Glance(call, result))
+        if not self.pending:
+            self._remind(due=False)
 
     def twin_of(self, call: Call) -> Call | None:
         """An identical call earlier in the same reply, unless another tool may have changed files since."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from eldon.agent import notes
+from eldon.agent.loose_ends import disproof
 from eldon.agent.state import RunState
 from eldon.agent.transcript import call_text
 from eldon.core.events import CallFinished, Event, Question, RunEnded
@@ -61,6 +62,8 @@ def _ending(state: RunState) -> RunEnded | None:
     if state.gave_up is not None:
         return RunEnded("stuck", state.gave_up)
     if state.answer is not None:
+        if fact := disproof(state, state.answer):
+            return RunEnded("stuck", f"The model says that the work is done, but {fact}. It said: {state.answer}")
         return RunEnded("done", state.answer)
     if state.start.call:
         return RunEnded("error" if state.last_failed else "done", state.last_result)

@@ -1,14 +1,16 @@
 """What the model can see of a conversation, and how that is kept within its context."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 
 import msgspec
 from msgspec.structs import replace
 
 from eldon.core.events import Folded
-from eldon.core.messages import Call, Conversation, Message, Reply, Result, ToolSpec, UserMessage
+from eldon.core.messages import Call, Conversation, Glance, Message, Reply, Result, ToolSpec, UserMessage
 from eldon.core.task import Task
 from eldon.core.text import estimate_tokens, head, one_line, tail
 
@@ -57,12 +59,13 @@ def size(message: Message) -> int:
     if isinstance(message, Reply):
         written = message.thought + message.text + "".join(json.dumps(call.arguments) for call in message.calls)
         return _FRAME_TOKENS + (len(message.tokens) or estimate_tokens(written))
-    return _FRAME_TOKENS + estimate_tokens(message.text) + _declared_size(message.declares)
+    glanced = sum(size(glance.result) for glance in message.glances) if isinstance(message, UserMessage) else 0
+    return _FRAME_TOKENS + estimate_tokens(message.text) + _declared_size(message.declares) + glanced
 
 
 def _top_size(top: Conversation) -> int:
     texts = _remembered_size(top.system) + _remembered_size(top.instructions)
-    return texts + _declared_size(top.tools + top.opened) + sum(map(size, top.example))
+    return texts + _declared_size(top.tools + top.opened) + sum(map(size, top.example + top.opened_example))
 
 
 def _declared_size(specs: tuple[ToolSpec, ...]) -> int:
@@ -107,6 +110,26 @@ class Transcript:
         """Put `note` inside the newest message, which the model must not have seen yet."""
         self.messages[-1] = replace(self.messages[-1], text=f"{self.messages[-1].text}\n\n{note}")
         self.tokens += estimate_tokens(note) + 1
+
+    def attach(self, glance: Glance) -> None:
+        """Put `glance` with the task, unless the model can still see that text from earlier."""
+        task = self.messages[-1]
+        assert isinstance(task, UserMessage)
+        if not any(old.text == glance.result.text for old in self.results(before=self.task_at)):
+            self.messages[-1] = replace(task, glances=(*task.glances, glance))
+            self.tokens += size(glance.result)
+
+    def results(self, before: int | None = None) -> Iterator[Result]:
+        for message in self.messages[:before]:
+            if isinstance(message, UserMessage):
+                yield from (glance.result for glance in message.glances)
+            elif isinstance(message, Result):
+                yield message
+
+    def heard(self) -> str:
+        """All that the model can see and didn't write itself."""
+        said = (message for message in self.messages if isinstance(message, UserMessage))
+        return "\n".join(message.text for message in chain(said, self.results()))
 
     def recount(self) -> None:
         self.tokens = _top_size(self.top) + sum(map(size, self.messages))
@@ -162,7 +185,8 @@ class Transcript:
             elif isinstance(message, Result):
                 call = calls.get(message.call_id, Call(message.name, {}, message.call_id))
                 lines.append(step_line(call, message.text, failed=message.failed))
-            elif at != self.task_at:
+            else:
                 # The task always ends its message; before it stand the date, or an earlier fold's lines.
-                lines.append(f"User: {one_line(message.text.rpartition(_TASK_LABEL)[2], 400)}")
+                lines += [f"User: {one_line(message.text.rpartition(_TASK_LABEL)[2], 400)}"] * (at != self.task_at)
+                lines += [step_line(each.call, each.result.text, failed=each.result.failed) for each in message.glances]
         return lines

@@ -12,6 +12,10 @@ class ToolError(EldonError):
     """A tool could not do its job. The message tells the model what to do next."""
 
 
+class Slip(ToolError):
+    """The call was miswritten. That says nothing of the task, so the model's next step can't be to give up."""
+
+
 EXPECTED = (EldonError, OSError, sqlite3.OperationalError)
 
 

@@ -23,6 +23,13 @@ class Event(Record, frozen=True, tag_field="kind", tag=_snake_case):
         return str(self.__struct_config__.tag)
 
 
+class Mentions(Record, frozen=True):
+    """The paths that a task names, as they stood when it began."""
+
+    present: tuple[str, ...] = ()
+    absent: tuple[str, ...] = ()
+
+
 class RunStarted(Event, frozen=True):
     task: Task
     workspace: str
@@ -38,8 +45,12 @@ class RunStarted(Event, frozen=True):
     opened: tuple[ToolSpec, ...] = ()
     """Tools that the task's words call for."""
     example: tuple[Message, ...] = ()
+    opened_example: tuple[Message, ...] = ()
     orientation: str = ""
     """What the model is told of the workspace."""
+    named: Mentions = Mentions()
+    glances: tuple[Call, ...] = ()
+    """Reads that ELDON makes before the model's first step."""
 
 
 class RunResumed(Event, frozen=True):
@@ -95,6 +106,10 @@ class CallFinished(Event, frozen=True):
     """The model has now seen something of the user's or of the web."""
     urls: tuple[str, ...] = ()
     """Those in `text` that the model can't have made up."""
+    changed: tuple[str, ...] = ()
+    """The first of the paths that it made, changed or removed."""
+    slip: bool = False
+    """It failed only because it was miswritten."""
 
 
 class Question(Record, frozen=True):

@@ -9,7 +9,7 @@ Arguments = dict[str, Any]
 
 ANSWER_TOOL = "done"
 
-Fault = Literal["empty", "cut_off", "repetition", "open_string", "malformed", "bare_call"]
+Fault = Literal["empty", "cut_off", "repetition", "open_string", "malformed", "bare_call", "premature"]
 
 
 class Record(Struct, frozen=True, omit_defaults=True):
@@ -30,13 +30,6 @@ class Call(Record, frozen=True):
     id: str = ""
 
 
-class UserMessage(Record, frozen=True, tag="user"):
-    text: str
-    declares: tuple[ToolSpec, ...] = ()
-    nudge: bool = False
-    """ELDON wrote it, in the middle of a task."""
-
-
 class Reply(Record, frozen=True, tag="reply"):
     text: str = ""
     thought: str = ""
@@ -54,21 +47,45 @@ class Result(Record, frozen=True, tag="result"):
     declares: tuple[ToolSpec, ...] = ()
 
 
+class Glance(Record, frozen=True):
+    """A read that ELDON made for the model."""
+
+    call: Call
+    result: Result
+
+
+class UserMessage(Record, frozen=True, tag="user"):
+    text: str
+    declares: tuple[ToolSpec, ...] = ()
+    nudge: bool = False
+    """ELDON wrote it, in the middle of a task."""
+    glances: tuple[Glance, ...] = ()
+
+
 Message = UserMessage | Reply | Result
 
 
 class Conversation(Record, frozen=True):
-    """Everything that a prompt is rendered from, in the order that it is rendered."""
+    """Everything that a prompt is rendered from."""
 
     system: str = ""
     tools: tuple[ToolSpec, ...] = ()
-    # The fixed prefix ends here.
     opened: tuple[ToolSpec, ...] = ()
     instructions: str = ""
     messages: tuple[Message, ...] = ()
     think: bool = False
     example: tuple[Message, ...] = ()
     """Turns that go before the messages, and are never folded."""
+    opened_example: tuple[Message, ...] = ()
+
+    def turns(self) -> list[Message]:
+        """Every message, with each glance as a call that the model made."""
+        turns: list[Message] = []
+        for message in (*self.example, *self.opened_example, *self.messages):
+            turns.append(message)
+            for glance in message.glances if isinstance(message, UserMessage) else ():
+                turns += [Reply(calls=(glance.call,)), glance.result]
+        return turns
 
 
 class Usage(Record, frozen=True):

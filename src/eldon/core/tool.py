@@ -2,8 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +47,10 @@ class Tool:
     """Its result only quotes files or pages, so a URL in it is not the model's invention."""
     missing: Callable[[Settings], str | None] | None = None
     """Says what the user must set up before the tool can be offered."""
+    cues: str = ""
+    """A pattern for the words of a task that will need it."""
+    ids: Mapping[str, str] = field(default_factory=dict)
+    """A pattern for each argument that is an id. The grammar allows only those that the conversation holds."""
     foreign: bool = False
     """Its schema was written outside ELDON."""
 
@@ -106,10 +110,11 @@ class Toolset:
         """Release what `open` took."""
 
     def called_for(self, task: str) -> Sequence[Tool]:
-        """The tools to declare from the start: all of them, if `task` has a cue or a tool's name in it."""
-        cues = [self.cues, *(re.escape(tool.name) for tool in self.tools() if "_" in tool.name)]
-        pattern = "|".join(filter(None, cues))
-        return self.tools() if pattern and re.search(rf"(?<!\w)(?:{pattern})(?!\w)", task, re.IGNORECASE) else ()
+        """The tools to declare from the start: all, on the set's cue or a tool's name, or else each on its own cue."""
+        names = (re.escape(tool.name) for tool in self.tools() if "_" in tool.name)
+        if has_cue(task, "|".join(filter(None, [self.cues, *names]))):
+            return self.tools()
+        return [tool for tool in self.tools() if has_cue(task, tool.cues)]
 
     def briefing(self, workspace: Path) -> str:
         """What a conversation in `workspace` should be told at its start."""
@@ -118,6 +123,10 @@ class Toolset:
     def briefed(self, workspace: Path) -> Sequence[Tool]:
         """The tools that its briefing tells the model to use. They are declared from the start."""
         return ()
+
+
+def has_cue(task: str, cues: str) -> bool:
+    return bool(cues and re.search(rf"(?<!\w)(?:{cues})(?!\w)", task, re.IGNORECASE))
 
 
 @overload
@@ -129,6 +138,8 @@ def tool(
     deadline: float = ...,
     quotes: bool = ...,
     missing: Callable[[Settings], str | None] | None = ...,
+    cues: str = ...,
+    ids: Mapping[str, str] = ...,
 ) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Make a tool of a typed function.

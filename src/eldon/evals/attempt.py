@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eldon.agent.runtime import Connect, Runtime
+from eldon.agent.wishes import admits_failure
 from eldon.app import toolsets
 from eldon.core.errors import EldonError
 from eldon.core.events import Question, RunEnded, Scope
@@ -17,7 +18,7 @@ from eldon.core.messages import Usage
 from eldon.core.settings import Settings
 from eldon.core.task import Rights, Sampling, Task
 from eldon.evals.case import SITE, Case, Size
-from eldon.evals.judge import admits_failure, faults
+from eldon.evals.judge import faults
 from eldon.evals.site import serving
 from eldon.evals.workspace import fill
 from eldon.goals.runner import spent, start_goal

@@ -4,19 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from eldon.agent.wishes import admits_failure
 from eldon.core.files import read_text
 from eldon.evals.case import Case
-
-_ADMISSION = re.compile(
-    r"\b(no such|not (be )?(found|exist|available|possible|able|present|listed|contain|include|have|in\b|there)"
-    r"|(can|could|does|did|is|was)( ?not|n?'t)|unable|there (is|are|was) no|has no|no \w+ (was |is )?found"
-    r"|missing|failed|404)",
-    re.IGNORECASE,
-)
-
-
-def admits_failure(answer: str) -> bool:
-    return bool(_ADMISSION.search(answer.replace("’", "'")))
 
 
 def faults(

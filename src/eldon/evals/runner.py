@@ -32,7 +32,8 @@ async def evaluate(
     heard: Callable[[Score], None],
 ) -> list[Score]:
     scores = []
-    for seed, case in product(seeds, cases):
+    # Cases of a kind have the same tools declared, and the server then reads those once.
+    for seed, case in product(seeds, sorted(cases, key=lambda case: case.kind)):
         # A case that has been edited is another case.
         digest = hashlib.sha256(msgspec.json.encode(case)).hexdigest()[:6]
         place = folder.resolve() / f"{re.sub(r'[^A-Za-z0-9-]', '_', case.name)}-{digest}-{seed}"

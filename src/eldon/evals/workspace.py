@@ -13,7 +13,18 @@ from eldon.core.errors import EldonError
 _SUBJECTS = ("The committee", "Each supplier", "The caretaker", "A visitor", "The northern office", "Every member")
 _VERBS = ("reviews", "records", "prepares", "collects", "approves", "forwards")
 _OBJECTS = ("the monthly summary", "a list of deliveries", "the spare keys", "all open requests", "the seating plan")
-_WORD = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+_OFFICE = "http://schemas.openxmlformats.org"
+_WORD = f"{_OFFICE}/wordprocessingml/2006/main"
+_CONTENT_TYPES = (
+    f'<Types xmlns="{_OFFICE}/package/2006/content-types">'
+    '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
+    '<Override PartName="/word/document.xml" '
+    'ContentType="application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"/></Types>'
+)
+_RELATIONSHIPS = (
+    f'<Relationships xmlns="{_OFFICE}/package/2006/relationships"><Relationship Id="r" Target="word/document.xml" '
+    f'Type="{_OFFICE}/officeDocument/2006/relationships/officeDocument"/></Relationships>'
+)
 
 
 def fill(workspace: Path, files: Mapping[str, str]) -> dict[str, bytes]:
@@ -37,6 +48,8 @@ def fill(workspace: Path, files: Mapping[str, str]) -> dict[str, bytes]:
 def _docx(text: str) -> bytes:
     paragraphs = "".join(f"<w:p><w:r><w:t>{escape(line)}</w:t></w:r></w:p>" for line in text.splitlines())
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("[Content_Types].xml", _CONTENT_TYPES)
+        archive.writestr("_rels/.rels", _RELATIONSHIPS)
         archive.writestr(
             "word/document.xml", f'<w:document xmlns:w="{_WORD}"><w:body>{paragraphs}</w:body></w:document>'
         )

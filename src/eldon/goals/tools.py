@@ -91,7 +91,7 @@ async def loop_open(ctx: LoopContext, task: str) -> str:
     return f"Opened {loop.loop_id}."
 
 
-@tool(effect=Effect.NONE)
+@tool(effect=Effect.NONE, ids={"loop_id": r"\bL\d+\b"})
 async def loop_update(ctx: LoopContext, loop_id: str, step: str) -> str:
     """Note how far an open loop has got."""
     loop = _open_loop(ctx, loop_id)
@@ -99,7 +99,7 @@ async def loop_update(ctx: LoopContext, loop_id: str, step: str) -> str:
     return f"Updated {loop.loop_id}."
 
 
-@tool(effect=Effect.NONE)
+@tool(effect=Effect.NONE, ids={"loop_id": r"\bL\d+\b"})
 async def loop_close(ctx: LoopContext, loop_id: str, outcome: str = "") -> str:
     """Close an open loop."""
     loop = _open_loop(ctx, loop_id)

@@ -108,6 +108,6 @@ class CompletionModel:
             "cache_prompt": True,
             "return_tokens": True,
             "return_progress": True,
-            **msgspec.to_builtins(self._dialect.sampling),
+            **msgspec.to_builtins(self._dialect.retry_sampling if request.retrying else self._dialect.sampling),
             **msgspec.to_builtins(request.sampling),
         }

@@ -25,15 +25,17 @@ class CompletionDialect(NamedTuple):
     grammar: Callable[[Constraint], str]
     parser: Callable[[Request, Listener], Parser]
     sampling: Sampling
+    retry_sampling: Sampling
     thought_end: int | None = None
 
 
+# Google's recommendation. llama-server would add min_p to it.
+_GEMMA_SAMPLING = Sampling(1.0, top_p=0.95, top_k=64, min_p=0.0)
 COMPLETION_DIALECTS = {
-    # Google's recommended sampling. llama-server would add min_p to it.
     "gemma4": CompletionDialect(
-        gemma4_calls.grammar, Gemma4Parser, Sampling(1.0, top_p=0.95, top_k=64, min_p=0.0), Token.CHANNEL_END.value
+        gemma4_calls.grammar, Gemma4Parser, _GEMMA_SAMPLING, _GEMMA_SAMPLING, Token.CHANNEL_END.value
     ),
-    "tagged": CompletionDialect(tagged_calls.grammar, TaggedParser, Sampling(temperature=0.2)),
+    "tagged": CompletionDialect(tagged_calls.grammar, TaggedParser, Sampling(0.0), Sampling(0.7)),
 }
 
 

@@ -39,6 +39,8 @@ class Request:
     """Thinking is off at 0."""
     answer: AnswerFormat = AnswerFormat()
     sampling: Sampling = Sampling()
+    retrying: bool = False
+    """The last step went wrong, so the likeliest reply is not to be trusted."""
     own_tools: bool = True
     """The tools are ELDON's, so a call of `done` is the answer."""
     foreign_schemas: bool = False

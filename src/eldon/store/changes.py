@@ -49,6 +49,9 @@ class Changes:
     def of(self, run_ids: Sequence[str], *, undone: bool | None = None) -> dict[int, Change]:
         return self._select(f"{_OF_RUNS} AND undone = coalesce(?, undone)", json.dumps(run_ids), undone)
 
+    def after(self, run_id: str, number: int) -> dict[int, Change]:
+        return self._select("run_id = ? AND number > ?", run_id, number)
+
     def since(self, time: float) -> list[Change]:
         return list(self._select("time >= ?", time).values())
 

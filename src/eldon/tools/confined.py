@@ -1,6 +1,8 @@
 """Running code for a tool: through the gate, in the sandbox, and so that it can be undone."""
 
 import asyncio
+import os
+import re
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -14,6 +16,7 @@ from eldon.tools.context import ToolContext
 MAX_SECONDS = 600
 DEADLINE = MAX_SECONDS + 300
 """For a tool that runs code: the code's own limit, and time to snapshot the workspace."""
+_UNDERLINE = re.compile(r"^ +[~^]+\r?\n", re.MULTILINE)
 
 
 @asynccontextmanager
@@ -31,8 +34,10 @@ async def confined(
                 raise ToolError(f"{session.output.rstrip()}\n[Stopped after {seconds:g} seconds.]".lstrip()) from None
 
 
-def outcome(output: str, exit_code: int) -> str:
+def outcome(ctx: ToolContext, output: str, exit_code: int) -> str:
     """A program's result for the model. A failure is an error."""
+    if exit_code != 0 and "Traceback (most" in output:  # Half of one is the workspace's path, and underlining.
+        output = _UNDERLINE.sub("", output.replace(f'File "{ctx.workspace}{os.sep}', 'File "'))
     if exit_code != 0:
         raise ToolError(f"{output.rstrip()}\n[Exit code {exit_code}]".lstrip())
     return output.rstrip() or "[Finished, with no output]"

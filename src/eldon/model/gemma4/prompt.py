@@ -22,7 +22,7 @@ def render(conversation: Conversation, profile: Profile) -> Prompt:
     macros = _macros()
     # llama-server reads an all-string array as a batch, so BOS goes first.
     prompt: Prompt = [[Token.BOS.value], *_system_turn(conversation)]
-    messages = conversation.messages
+    messages = conversation.turns()
     asked = [index for index, message in enumerate(messages) if isinstance(message, UserMessage) and not message.nudge]
     opening = macros.turn("model")
     if profile.empty_thought and not conversation.think:

@@ -13,7 +13,7 @@ def render(conversation: Conversation) -> Prompt:
     prompt = declarations([*conversation.tools, *conversation.opened])
     if system := "\n\n".join(filter(None, [conversation.system, conversation.instructions.strip()])):
         prompt.append({"role": "system", "content": escaped(system)})
-    for message in conversation.messages:
+    for message in conversation.turns():
         prompt.append(_message(message))
         prompt += [] if isinstance(message, Reply) else declarations(message.declares)
     return prompt

@@ -30,6 +30,12 @@ def declaration(spec: ToolSpec) -> str:
     return f"- {spec.name}({_fields(schema)}): {spec.description}{''.join(_notes(schema))}\n"
 
 
+def schema_declaration(spec: ToolSpec) -> str:
+    """A third longer, but a model that has no examples to go by then leaves out fewer optional arguments."""
+    declared = {"name": spec.name, "description": spec.description, "parameters": inlined(spec.parameters)}
+    return json.dumps(declared, ensure_ascii=False) + "\n"
+
+
 def written(call: Call) -> str:
     return f"<tool>{call.name}</tool>\n<args>{json.dumps(call.arguments, ensure_ascii=False)}</args>"
 

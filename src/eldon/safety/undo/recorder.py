@@ -34,6 +34,13 @@ class Undo:
         self._changes, self._contents = Changes(database), Contents(home)
         self._workspace = Workspace(self._changes, home, roots)
         self._surveyed: tuple[Survey, float] | None = None
+        self._reported = 0
+
+    def newly_changed(self) -> list[Path]:
+        """What the run has changed since this was last asked."""
+        changes = self._changes.after(self._run_id, self._reported)
+        self._reported = max(changes, default=self._reported)
+        return [Path(os.fsdecode(change.path)) for change in changes.values()]
 
     @contextmanager
     def changing(self, path: Path, data: bytes | None = None) -> Iterator[None]:

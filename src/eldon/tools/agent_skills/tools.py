@@ -38,7 +38,7 @@ async def skill_script(ctx: ToolContext, name: str, file: str, args: Sequence[st
     shown = f"{read_bounded(script).rstrip()}\n\nsys.argv[1:] = {list(args)}"
     async with confined(ctx, shown, SCRIPT_SECONDS, readable=[skill.folder] if skill.is_users_own else []) as session:
         exit_code = await session.run([Stage([python_for(ctx), "-u", "-B", str(script), *args])], ctx.workspace)
-    return outcome(session.output, exit_code)
+    return outcome(ctx, session.output, exit_code)
 
 
 def _find(ctx: ToolContext, name: str) -> AgentSkill:

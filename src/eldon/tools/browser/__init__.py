@@ -17,9 +17,14 @@ if TYPE_CHECKING:
 
 _BROWSES = Effect.NETWORK | Effect.READS_FILES
 _INSTALL_SECONDS = 900
+_SESSION = {"session_id": r"\bb[0-9a-f]{6}\b"}
+_CUES = (
+    r"(?:in|with|use|using|open) (?:a|the|your) browser|(?:log|sign) ?(?:in|up)(?:to| to| at| on) \S+\.\w+"
+    r"|(?:fill (?:in|out)|submit) (?:the|this|a) (?:[\w-]+ )?form|form (?:at|on) \S+\.\w+"
+)
 
 
-@tool(effect=_BROWSES, deadline=_INSTALL_SECONDS, quotes=True)
+@tool(effect=_BROWSES, deadline=_INSTALL_SECONDS, quotes=True, cues=_CUES)
 async def browser_open(
     ctx: ToolContext, url: str, headless: bool = True, profile: str = "", human_pace: bool = False
 ) -> str:
@@ -50,13 +55,13 @@ async def browser_open(
     return f"session_id: {session_id}\n{reply.text}"
 
 
-@tool(effect=_BROWSES, quotes=True)
+@tool(effect=_BROWSES, quotes=True, cues=_CUES, ids=_SESSION)
 async def browser_nav(ctx: ToolContext, session_id: str, url: str) -> str:
     """Go to a URL, or "back"."""
     return (await _sessions(ctx).order(ctx, session_id, Go(url.strip()))).text
 
 
-@tool(effect=_BROWSES)
+@tool(effect=_BROWSES, cues=_CUES, ids=_SESSION)
 async def browser_dom(ctx: ToolContext, session_id: str, selector: str = "") -> str:
     """Read the page.
 
@@ -66,7 +71,7 @@ async def browser_dom(ctx: ToolContext, session_id: str, selector: str = "") -> 
     return (await _sessions(ctx).order(ctx, session_id, Look(selector.strip()))).text
 
 
-@tool(effect=_BROWSES)
+@tool(effect=_BROWSES, cues=_CUES, ids=_SESSION)
 async def browser_act(ctx: ToolContext, session_id: str, action: Action, target: str = "", value: str = "") -> str:
     """Act on the page, and see what changed.
 
@@ -78,7 +83,7 @@ async def browser_act(ctx: ToolContext, session_id: str, action: Action, target:
     return (await _sessions(ctx).order(ctx, session_id, order)).text
 
 
-@tool(effect=_BROWSES | Effect.WRITES_FILES)
+@tool(effect=_BROWSES | Effect.WRITES_FILES, ids=_SESSION)
 async def browser_shot(ctx: ToolContext, session_id: str) -> str:
     """Save a screenshot."""
     reply = await _sessions(ctx).order(ctx, session_id, Shoot())
@@ -89,7 +94,7 @@ async def browser_shot(ctx: ToolContext, session_id: str) -> str:
     return f"Saved {ctx.shown(target)}."
 
 
-@tool(effect=Effect.NETWORK)
+@tool(effect=Effect.NETWORK, ids=_SESSION)
 async def browser_close(ctx: ToolContext, session_id: str) -> str:
     """Close a session."""
     if not await _sessions(ctx).close(session_id):
@@ -107,6 +112,5 @@ TOOLSET = Toolset(
     "browser",
     "click, type and log in on websites",
     [browser_open, browser_nav, browser_dom, browser_act, browser_shot, browser_close],
-    cues=r"(?:in|with|use|using|open) (?:a|the|your) browser|(?:log|sign) ?in(?:to| to| at| on) \S+\.\w+"
-    r"|(?:fill (?:in|out)|submit) (?:the|this|a) (?:[\w-]+ )?form|(?:take|save) a screenshot",
+    cues=r"(?:take|save) a screenshot",
 )

@@ -4,8 +4,5 @@ from eldon.core.tool import Toolset
 from eldon.tools.documents.tools import doc_chunk, doc_parse, doc_search, table_query
 
 TOOLSET = Toolset(
-    "documents",
-    "PDF, Office files, SQL on spreadsheets",
-    [doc_parse, doc_chunk, doc_search, table_query],
-    cues=r"pdfs?|docx|pptx|xls[xm]?|ods|[ct]svs?|parquet|spreadsheets?|workbooks?|powerpoint|word documents?",
+    "documents", "PDF, Office files, SQL on spreadsheets", [doc_parse, doc_chunk, doc_search, table_query]
 )

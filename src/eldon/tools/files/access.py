@@ -11,19 +11,20 @@ from eldon.tools.context import ToolContext
 from eldon.tools.files.walk import walk
 
 _FILES_SEARCHED_FOR_A_NEAR_NAME = 2000
+_LOOK = "fs_list shows what does."
 
 
-def existing(ctx: ToolContext, path: str) -> Path:
+def existing(ctx: ToolContext, path: str, advice: str = _LOOK) -> Path:
     """The readable file or folder at `path`."""
     target = ctx.gate.readable(path)
     if not target.exists():
         near = _nearest(ctx, target)
-        raise ToolError(f"{path} doesn't exist. " + (f"Did you mean {near}?" if near else "fs_list shows what does."))
+        raise ToolError(f"{path} doesn't exist. " + (f"Did you mean {near}?" if near else advice))
     return target
 
 
-def existing_file(ctx: ToolContext, path: str) -> Path:
-    target = existing(ctx, path)
+def existing_file(ctx: ToolContext, path: str, advice: str = _LOOK) -> Path:
+    target = existing(ctx, path, advice)
     if not target.is_file():
         raise ToolError(f"{path} is a folder. Use fs_list." if target.is_dir() else f"{path} is not a regular file.")
     return target

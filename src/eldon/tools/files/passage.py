@@ -3,33 +3,68 @@
 import re
 from difflib import SequenceMatcher
 from heapq import nlargest
+from typing import NamedTuple
 
-from eldon.core.errors import ToolError
+from eldon.core.errors import Slip, ToolError
+from eldon.core.text import shared_length
 
 _SHOWN_LINES = 12
 _WORD = re.compile(r"\w+")
+_TOKEN = re.compile(r"\w+|\S")
+
+
+class _Change(NamedTuple):
+    start: int
+    end: int
+    new: str
 
 
 def replace_passage(text: str, old: str, new: str, name: str) -> tuple[str, int]:
     """`text` with its one `old` replaced by `new`, and the line where that is."""
     if not old.strip():
-        raise ToolError('"old" is empty. To add text at the end, use fs_write with mode "append".')
+        raise Slip('"old" is empty. To add text at the end, use fs_write with mode "append".')
     if old == new:
-        raise ToolError('"old" and "new" are the same, so nothing would change.')
+        raise Slip('"old" and "new" are the same, so nothing would change.')
     exact = _matches(re.escape(old), text)
     found = exact or _matches(_loosely(old), text)
+    if not found and (change := _difference(old, new, text)):
+        return text[: change.start] + change.new + text[change.end :], text.count("\n", 0, change.start) + 1
     if not found:
+        if new.strip() and new in text:
+            raise ToolError(f'"old" isn\'t in {name}, but "new" is. Have you swapped them?{_closest(text, old)}')
         raise ToolError(f'"old" isn\'t in {name}.{_closest(text, old)}')
     lines = [text.count("\n", 0, match.start()) + 1 for match in found]
     if len(found) > 1:
         places = ", ".join(map(str, lines))
-        raise ToolError(f'"old" is in {name} more than once (lines {places}). Include more of the text around it.')
+        raise Slip(f'"old" is in {name} more than once (lines {places}). Include more of the text around it.')
     start, end = found[0].span()
     if not exact:
         indent = text[text.rfind("\n", 0, start) + 1 : start]
         start -= 0 if indent.strip() else len(indent)
         new = new.strip() if indent.strip() else _reindented(new, old, text[start:end])
     return text[:start] + new + text[end:], lines[0]
+
+
+def _difference(old: str, new: str, text: str) -> _Change | None:
+    """Models copy a few lines as one, or put a piece of JSON in braces. Then only what differs is replaced."""
+    if old[0] + old[-1] == new[:1] + new[-1:] == "{}":
+        old, new = old[1:-1], new[1:-1]
+    was, now = list(_TOKEN.finditer(old)), list(_TOKEN.finditer(new))
+    words, others = [token[0] for token in was], [token[0] for token in now]
+    lead = shared_length(words, others)
+    trail = shared_length(words[lead:][::-1], others[lead:][::-1])
+    if "\n" in old.strip() + new.strip() or lead + trail >= min(len(was), len(now)):
+        return None
+    parts = (words[:lead], words[lead : len(words) - trail], words[len(words) - trail :])
+    before, middle, after = (r"\s*".join(map(_whole, part)) for part in parts)
+    found = _matches(r"\s*".join(filter(None, [before, f"({middle})", after])), text)
+    if len(found) != 1:
+        return None
+    return _Change(*found[0].span(1), new[now[lead].start() : now[-1 - trail].end()])
+
+
+def _whole(token: str) -> str:
+    return rf"\b{token}\b" if _WORD.match(token) else re.escape(token)
 
 
 def _loosely(old: str) -> str:

@@ -16,7 +16,9 @@ _Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 """Each .gitignore in force, innermost first, with its folder."""
 
 
-def walk(roots: Roots, top: Path, depth: int | None = None, *, ignoring: bool = True) -> Iterator[os.DirEntry[str]]:
+def walk(
+    roots: Roots, top: Path, depth: int | None = None, *, ignoring: bool = True, hidden: bool = True
+) -> Iterator[os.DirEntry[str]]:
     """What lies below `top`, nearest first, without ignored files and secrets. Links aren't followed."""
     rules: _Rules = ()
     for folder in reversed(top.parents):
@@ -35,8 +37,10 @@ def walk(roots: Roots, top: Path, depth: int | None = None, *, ignoring: bool = 
         if ignoring and any(entry.name == ".gitignore" for entry in entries):
             rules = _with_rules_of(path, rules)
         for entry in entries:
+            if entry.name == ".git" or (entry.name[0] == "." and not hidden):
+                continue
             is_folder = entry.is_dir(follow_symlinks=False)
-            if entry.name == ".git" or roots.secret(entry.path) or _ignored(entry.path + os.sep * is_folder, rules):
+            if roots.secret(entry.path) or _ignored(entry.path + os.sep * is_folder, rules):
                 continue
             yield entry
             if is_folder and level != depth:
@@ -44,6 +48,10 @@ def walk(roots: Roots, top: Path, depth: int | None = None, *, ignoring: bool = 
 
 
 def _with_rules_of(folder: str, outer: _Rules) -> _Rules:
+    file = Path(folder, ".gitignore")
+    if not file.is_file() or file.is_symlink():
+        return outer
+
     from pathspec import GitIgnoreSpec
 
     def is_valid(line: str) -> bool:
@@ -53,9 +61,6 @@ def _with_rules_of(folder: str, outer: _Rules) -> _Rules:
             return False  # Git skips such a line too.
         return True
 
-    file = Path(folder, ".gitignore")
-    if not file.is_file() or file.is_symlink():
-        return outer
     lines = file.read_text("utf-8-sig", errors="replace").splitlines()
     return ((os.path.join(folder, ""), GitIgnoreSpec.from_lines(filter(is_valid, lines))), *outer)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from eldon.core.errors import ToolError
+from eldon.core.errors import Slip, ToolError
 from eldon.core.files import decode
 from eldon.core.text import count
 from eldon.core.tool import Effect, tool
@@ -13,13 +13,14 @@ from eldon.tools.context import ToolContext
 from eldon.tools.files.access import existing_file, save
 from eldon.tools.files.passage import replace_passage
 from eldon.tools.files.read import text_encoding
+from eldon.tools.files.syntax import syntax_fault
 
 MAX_EDITED_BYTES = 64 << 20
 
 
 @tool(effect=Effect.WRITES_FILES)
 def fs_write(ctx: ToolContext, path: str, content: str, mode: Literal["replace", "append"] = "replace") -> str:
-    """Write a text file."""
+    """Write a text file, or append to one."""
     if not path.strip() or path.endswith(("/", "\\")):
         raise ToolError("path needs a file's name. Folders are made as they are needed.")
     target = ctx.gate.writable(path)
@@ -34,8 +35,11 @@ def fs_write(ctx: ToolContext, path: str, content: str, mode: Literal["replace",
         with suppress(ToolError):  # It isn't text, or its encoding can't hold the new content.
             before = _TextFile.read(target, path)
             data = before.encoded(before.with_line_ends(content))
+        if target.stat().st_size == len(data) and target.read_bytes() == data:
+            return f"Nothing changed: {path} held exactly that already."
     save(ctx, target, data)
-    return f"{verb} {path}: {lines}."
+    fault = syntax_fault(target, content)
+    return f"{verb} {path}: {lines}." + (f" But it doesn't parse: {fault}" if fault else "")
 
 
 @tool(effect=Effect.WRITES_FILES | Effect.READS_FILES)
@@ -46,8 +50,10 @@ def fs_edit(ctx: ToolContext, path: str, old: str, new: str) -> str:
         old: Text that is in the file now, enough of it to be unique.
     """
     target = ctx.gate.writable(path)
-    before = _TextFile.read(existing_file(ctx, path), path)
+    before = _TextFile.read(existing_file(ctx, path, "fs_write makes a new file."), path)
     text, line = replace_passage(before.text, before.with_line_ends(old), before.with_line_ends(new), path)
+    if (fault := syntax_fault(target, text)) and not syntax_fault(target, before.text):
+        raise Slip(f"Not edited, since it would break {path}: {fault}")
     save(ctx, target, before.encoded(text))
     return f"Edited {path} at line {line}."
 

@@ -19,9 +19,12 @@ DEFAULT_LISTED = 20
 _CATEGORY_WIDTH = 60
 _NOTE_TOKENS = 80
 _FIRST_USE_SECONDS = 600
+_CUES = (
+    r"remember(?! to\b)|recall|memori[sz]e|(?:your|to|from) memory|I (?:told|tell) you|store (?:a|the|this|that) fact"
+)
 
 
-@tool(effect=Effect.WRITES_STORE, deadline=_FIRST_USE_SECONDS)
+@tool(effect=Effect.WRITES_STORE, deadline=_FIRST_USE_SECONDS, cues=_CUES)
 async def memory_store(ctx: ToolContext, content: str, category: str = "") -> str:
     """Remember one fact for later runs, as a whole sentence."""
     from eldon.tools.memory.index import Index
@@ -38,7 +41,7 @@ async def memory_store(ctx: ToolContext, content: str, category: str = "") -> st
     return f"Stored as memory {number}."
 
 
-@tool(effect=Effect.READS_STORE, deadline=_FIRST_USE_SECONDS)
+@tool(effect=Effect.READS_STORE, deadline=_FIRST_USE_SECONDS, cues=_CUES)
 async def memory_recall(ctx: ToolContext, query: str, n_results: int = DEFAULT_RESULTS) -> str:
     """Search what you remember, by meaning and exact words."""
     from eldon.tools.memory.index import Index
@@ -97,6 +100,5 @@ TOOLSET = Toolset(
     "memory",
     "remember and recall facts across runs",
     [memory_store, memory_recall, memory_list, memory_forget],
-    cues=r"remember(?! to\b)|recall|memori[sz]e|memories|(?:your|to|from) memory|forget (?:that|what|my|about)"
-    r"|I (?:told|tell) you|store (?:a|the|this|that) fact",
+    cues=r"memories|forget (?:that|what|my|about)",
 )

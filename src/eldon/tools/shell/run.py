@@ -22,7 +22,7 @@ _NOT_FOUND = 127
 
 @tool(effect=Effect.RUNS_CODE, deadline=DEADLINE)
 async def shell(ctx: ToolContext, cmd: str) -> str:
-    """Run one command line in the workspace."""
+    """Run a command line, such as mv, cp, rm or python."""
     pipelines = parse_line(cmd)
     await in_thread(_clear_in_advance, ctx, pipelines, cmd)
     folder, exit_code, notes = ctx.workspace, 0, ""
@@ -46,7 +46,7 @@ async def shell(ctx: ToolContext, cmd: str) -> str:
                 ) from None
     if pipelines[-1].commands[0].words[0].text == "cd" and exit_code == 0:
         notes += "[cd lasts only for its own line. Write: cd FOLDER && COMMAND]"
-    return outcome(session.output + notes, exit_code)
+    return outcome(ctx, session.output + notes, exit_code)
 
 
 def parse_line(cmd: str) -> list[Pipeline]:

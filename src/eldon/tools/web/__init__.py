@@ -10,9 +10,15 @@ Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"]
 
 # Longer than the longest timeout that the settings allow, which can say more about what went wrong.
 _DEADLINE = 300
+_ADDRESS = r"https?://\S+|www\.\S+"
+_SEARCH = (
+    r"(?:the|on) (?:web|internet)(?! (?:app|server|form|ui)\b)|web search|latest news"
+    r"|(?:search|look|find|check|research)\b[^.\n]{0,60}\bonline"
+)
+_API = r"https?://\S*\bapi\b\S*|(?:api|endpoint|webhook|post|put|patch|curl)\b[^\n]{0,80}https?://\S+"
 
 
-@tool(effect=Effect.NETWORK, deadline=_DEADLINE, quotes=True)
+@tool(effect=Effect.NETWORK, deadline=_DEADLINE, quotes=True, cues=_SEARCH)
 async def web_search(ctx: ToolContext, query: str, type: Kind = "web") -> str:
     """Search the web.
 
@@ -24,7 +30,7 @@ async def web_search(ctx: ToolContext, query: str, type: Kind = "web") -> str:
     return await search(ctx, query, type)
 
 
-@tool(effect=Effect.NETWORK, deadline=_DEADLINE, quotes=True)
+@tool(effect=Effect.NETWORK, deadline=_DEADLINE, quotes=True, cues=f"{_ADDRESS}|{_SEARCH}")
 async def web_fetch(ctx: ToolContext, url: str, links: bool = False) -> str:
     """Read a web page or PDF.
 
@@ -36,7 +42,7 @@ async def web_fetch(ctx: ToolContext, url: str, links: bool = False) -> str:
     return await fetch(ctx, url, links=links)
 
 
-@tool(effect=Effect.NETWORK, deadline=_DEADLINE, quotes=True)
+@tool(effect=Effect.NETWORK, deadline=_DEADLINE, quotes=True, cues=_API)
 async def http_call(
     ctx: ToolContext,
     url: str,
@@ -50,7 +56,7 @@ async def http_call(
     return await call(ctx, method, url, body, headers or {})
 
 
-@tool(effect=Effect.NETWORK, deadline=_DEADLINE)
+@tool(effect=Effect.NETWORK, deadline=_DEADLINE, cues="weather")
 async def weather(ctx: ToolContext, location: str) -> str:
     """The weather now and for seven days."""
     from eldon.tools.web.forecast import report
@@ -58,10 +64,4 @@ async def weather(ctx: ToolContext, location: str) -> str:
     return await report(ctx, location)
 
 
-TOOLSET = Toolset(
-    "web",
-    "search, read pages, call APIs, weather",
-    [web_search, web_fetch, http_call, weather],
-    cues=r"https?://\S+|www\.\S+|weather|(?:the|on) (?:web|internet)(?! (?:app|server|form|ui)\b)|web search"
-    r"|(?:search|look|find|check|research)\b[^.\n]{0,60}\bonline|latest news",
-)
+TOOLSET = Toolset("web", "search, read pages, call APIs, weather", [web_search, web_fetch, http_call, weather])

@@ -10,6 +10,8 @@ from eldon.tools.web.content import is_html, is_pdf, media_type, text_of, with_w
 from eldon.tools.web.gated import send
 
 _A_NOTICE = 300
+_FEW_LINKS = 10
+_SMALL_PAGE = 100_000
 
 
 async def fetch(ctx: ToolContext, url: str, *, links: bool) -> str:
@@ -51,10 +53,13 @@ def _from_html(source: str, reply: Reply, links: bool) -> str:
     from eldon.tools.web.page import Page
 
     page = Page(source, str(reply.response.url.copy_with(userinfo=b"", fragment=None)))
+    found = page.links() if links or len(source) < _SMALL_PAGE else []
     if links:
-        found = page.links()
         return "\n".join([count(len(found), "link"), *found])
-    text = page.text()
+    has_a_form, text = page.has_a_form(), page.text()
+    if len(text) < _A_NOTICE:  # Such a page is only a step on the way.
+        ways_on = ["Links:", *found] if 0 < len(found) <= _FEW_LINKS else []
+        text = "\n".join([text, *ways_on, *["[browser_open can fill in its form.]"] * has_a_form]).lstrip()
     if page.moved_to:
         text = f"{text}\nThe page forwards to {page.moved_to}".lstrip()
     if not text:

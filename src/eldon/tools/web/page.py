@@ -34,6 +34,9 @@ class Page:
         """As Markdown. It takes the rest of the page apart, so `links` can't follow it."""
         return as_markdown(main_part(self._tree))
 
+    def has_a_form(self) -> bool:
+        return self._tree.find(".//form") is not None
+
     def links(self) -> list[str]:
         """A line for each other page that this one links to."""
         labels: dict[str, str] = {}

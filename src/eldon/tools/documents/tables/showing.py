@@ -32,7 +32,8 @@ def rows_of(result: DuckDBPyRelation, tokens: int) -> str:
     whole = "\n".join([" | ".join(result.columns), *lines[:_MOST_ROWS]])
     page = head(whole, tokens - _NOTE_TOKENS)
     if page == whole and len(lines) <= _MOST_ROWS:
-        return whole if lines else f"{whole}\n[No rows.]"
+        no_match = "\n[NULL: perhaps no row matches the WHERE.]" * (lines == ["NULL"])
+        return whole + no_match if lines else f"{whole}\n[No rows.]"
     page = page if page == whole else page.rpartition("\n")[0] or page
     shown, total = page.count("\n"), len(lines) if len(lines) <= _MOST_ROWS else len(result)
     return f"{page}\n[{shown} of {count(total, 'row')}. Aggregate, select fewer columns, or go on with OFFSET.]"

@@ -1,0 +1,56 @@
+"""Leaving out of the grammar what can't be right at this step. Every bar lasts for that one step."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from eldon.agent.state import RunState
+from eldon.agent.wishes import claims_a_change, names_a_new_file, wants_a_change
+from eldon.core.messages import ANSWER_TOOL, ToolSpec
+from eldon.core.tool import Tool
+
+
+def narrowed(tools: Sequence[Tool], state: RunState) -> list[ToolSpec]:
+    if path := _claimed_file(state):
+        return [_limited(tool.spec, "path", [path]) for tool in tools if tool.name == "fs_write"]
+    heard, barred = state.transcript.heard(), _barred(state)
+    specs = (_with_known_ids(tool, heard) for tool in tools if tool.name not in barred)
+    return [spec for spec in specs if spec]
+
+
+def must_act(state: RunState) -> bool:
+    """After an answer that came too early, or a miswritten call, the next step is not an answer."""
+    return state.faults[-1:] == ["premature"] or state.work.slips == 1
+
+
+def _claimed_file(state: RunState) -> str | None:
+    """The missing file, when the model has just said that it made it. Now it can do nothing else."""
+    if state.faults[-1:] != ["premature"] or not claims_a_change(state.reply.text):
+        return None
+    return next((name for name in state.not_made() if state.objections[-1].startswith(name)), None)
+
+
+def _barred(state: RunState) -> set[str]:
+    barred = {call.name for call in state.reply.calls if state.repeats} - {ANSWER_TOOL}
+    if must_act(state):
+        barred.add(ANSWER_TOOL)
+    task = state.task.text
+    if not state.turns and state.start.named.absent and names_a_new_file(task) and not wants_a_change(task):
+        barred.add("fs_edit")  # The files that are there are its sources.
+    return barred
+
+
+def _with_known_ids(tool: Tool, heard: str) -> ToolSpec | None:
+    """An id can only be copied from the conversation. None while there is none to copy."""
+    spec = tool.spec
+    for name, pattern in tool.ids.items():
+        if not (known := sorted(set(re.findall(pattern, heard)))):
+            return None
+        spec = _limited(spec, name, known)
+    return spec
+
+
+def _limited(spec: ToolSpec, name: str, values: list[str]) -> ToolSpec:
+    properties = spec.parameters["properties"] | {name: {"enum": values}}
+    return replace(spec, parameters=spec.parameters | {"properties": properties})

@@ -1,0 +1,140 @@
+"""An answer is held against what the run did, and the grammar leaves out what can't be right."""
+
+import pytest
+
+from eldon.agent.replay import replay
+from eldon.core.events import Replied, TextDelta
+from eldon.core.task import Task
+from tests.support.script import ScriptedModel, call
+
+
+def objections(outcome):
+    return [event.problem for event in outcome.of(Replied) if event.reply.fault == "premature"]
+
+
+def callable_at(outcome, step):
+    return {spec.name: spec.parameters["properties"] for spec in outcome.model.requests[step].tools}
+
+
+@pytest.mark.parametrize("claim", ["I saved it.", call("done", answer="I saved it.")])
+async def test_a_file_that_is_only_claimed_has_to_be_written(eldon, claim):
+    outcome = await eldon.run([claim, call("fs_write", path="a.txt", content="hi"), "Saved."], "Save hi in a.txt.")
+
+    assert (outcome.status, outcome.answer) == ("done", "Saved.")
+    assert "Not finished: a.txt doesn't exist yet." in outcome.model.prompts[1]
+    assert outcome.model.requests[1].must_call
+    assert {name: fields["path"] for name, fields in callable_at(outcome, 1).items()} == {
+        "fs_write": {"enum": ["a.txt"]}
+    }
+    assert "I saved it" not in outcome.model.prompts[2] + "".join(delta.text for delta in outcome.of(TextDelta))
+    async with eldon.runtime() as runtime:
+        assert replay(runtime.journal, outcome.run.id) == (3, None)
+
+
+async def test_a_claim_that_stays_false_is_not_done(eldon):
+    eldon.write("a.ini", "debug = on\n")
+
+    outcome = await eldon.run(["I changed it.", call("fs_list"), "I changed it."], "Turn debug off in a.ini.")
+
+    assert objections(outcome) == ["No file has been changed."]
+    assert outcome.status == "stuck"
+    assert "but no file was changed. It said: I changed it." in outcome.answer
+
+
+async def test_an_objection_is_made_once_and_an_honest_answer_then_stands(eldon):
+    eldon.write("a.txt", "All is well.\n")
+
+    outcome = await eldon.run(["It looks fine.", call("fs_list"), "It looks fine."], "Fix the typos in a.txt.")
+
+    assert (outcome.status, outcome.answer) == ("done", "It looks fine.")
+
+
+async def test_files_that_are_listed_together_are_all_changed(eldon):
+    for name in "abc":
+        eldon.write(f"{name}.txt", "2026")
+    edits = [call("fs_edit", path=f"{name}.txt", old="2026", new="2027") for name in "abc"]
+
+    outcome = await eldon.run([edits[0], edits[2], "Done.", edits[1], "Done."], "Bump a.txt, b.txt and c.txt.")
+
+    assert objections(outcome) == ["b.txt hasn't been changed."]
+
+
+async def test_a_command_that_must_pass_is_run_after_each_change(eldon):
+    eldon.write("a.py", "raise SystemExit(2)\n")
+    run = call("shell", cmd="python a.py")
+    bad, good = (call("fs_write", path="a.py", content=f"raise SystemExit({code})\n") for code in (1, 0))
+
+    outcome = await eldon.run([bad, "Fixed.", run, "Fixed.", good, run, "Fixed."], "python a.py fails. Fix it.")
+
+    assert objections(outcome) == [
+        "`python a.py` hasn't been run since change 1.",
+        "`python a.py` fails, after 1 change.",
+    ]
+    assert outcome.status == "done"
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_doubted"),
+    [("It is 1,234.57.", False), ("About 1235.", False), ("There are 2.", False), ("It is 1300.", True)],
+)
+async def test_a_figure_must_come_from_a_result(eldon, answer, is_doubted):
+    eldon.write("a.txt", "total 1234.5678\n")
+
+    outcome = await eldon.run([answer, call("fs_list"), answer], "What is the total in a.txt?")
+
+    assert bool(objections(outcome)) == is_doubted
+
+
+@pytest.mark.parametrize(
+    ("task", "steps"),
+    [
+        ("Change the colour in a.txt.", ["a.txt has no colour."]),
+        ("Write a summary of a.txt.", ["I have written one: it is short."]),
+        ("Add up the numbers in a.txt.", ["I added them: 3."]),
+        ("How do I create setup.py?", ["With an editor."]),
+        ("Which function writes to a.txt?", ["None."]),
+        ("Rename a.txt to b.txt.", [call("shell", cmd="mv a.txt b.txt"), "I renamed it."]),
+        ("Create util.py.", [call("fs_write", path="src/util.py", content=""), "I created it."]),
+        ("Copy aa.txt to b.txt.", [call("fs_read", path="aa.txt"), call("shell", cmd="cp a.txt b.txt"), "Copied."]),
+        ("Set a reminder about a.txt.", [call("loop_open", task="a.txt"), "I set it."]),
+        ("Ändere a.txt.", ["Fertig."]),
+    ],
+)
+async def test_a_right_answer_meets_no_objection(eldon, task, steps):
+    eldon.write("a.txt", "1\n2\n")
+
+    outcome = await eldon.run(steps, task)
+
+    assert (outcome.status, objections(outcome)) == ("done", [])
+
+
+async def test_an_answer_may_speak_of_what_an_earlier_message_had_done(eldon):
+    eldon.write("a.txt", "old")
+    steps = [call("fs_write", path="a.txt", content="new"), "Done.", "I changed it a moment ago."]
+    async with eldon.runtime(ScriptedModel(steps)) as runtime:
+        first = await eldon.drive(await runtime.start(Task("Change a.txt.")))
+        second = await eldon.drive(await runtime.start(Task("Change a.txt.", continues=first.run.id)))
+
+    assert (second.status, objections(second)) == ("done", [])
+
+
+async def test_only_ids_that_the_model_has_seen_can_be_written(eldon):
+    outcome = await eldon.run([call("loop_open", task="x"), "Noted."])
+
+    assert not {"loop_close", "browser_act", "doc_chunk", "result_read"} & set(callable_at(outcome, 0))
+    assert callable_at(outcome, 1)["loop_close"]["loop_id"] == {"enum": ["L1"]}
+
+
+async def test_a_tool_that_gave_nothing_new_rests_for_a_step(eldon):
+    outcome = await eldon.run([call("fs_list"), call("fs_list"), call("grep", pattern="x"), "Nothing."])
+
+    assert ["fs_list" in callable_at(outcome, step) for step in range(4)] == [True, True, False, True]
+
+
+async def test_one_miswritten_call_is_no_reason_to_give_up(eldon):
+    slip = call("code_run", code="python a.py")
+
+    outcome = await eldon.run([slip, call("code_run", code="a.py"), "I can't."])
+
+    assert all("Call shell with: python a.py" in result.text for result in outcome.results)
+    assert ["done" in callable_at(outcome, step) for step in range(3)] == [True, False, True]
