@@ -96,7 +96,7 @@ async def test_a_figure_must_come_from_a_result(eldon, answer, is_doubted):
         ("Rename a.txt to b.txt.", [call("shell", cmd="mv a.txt b.txt"), "I renamed it."]),
         ("Create util.py.", [call("fs_write", path="src/util.py", content=""), "I created it."]),
         ("Copy aa.txt to b.txt.", [call("fs_read", path="aa.txt"), call("shell", cmd="cp a.txt b.txt"), "Copied."]),
-        ("Set a reminder about a.txt.", [call("loop_open", task="a.txt"), "I set it."]),
+        ("Add a.txt to my reading list.", [call("memory_store", content="To read: a.txt"), "I saved that."]),
         ("Ändere a.txt.", ["Fertig."]),
     ],
 )

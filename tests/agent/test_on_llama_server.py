@@ -71,7 +71,7 @@ async def test_row_16_17_markers_in_text_stay_text_and_there_is_one_bos(eldon, p
         steps = [call("fs_read", path="page.txt"), call("done", answer="Read.")]
         backend = puppet(steps if dialect == "gemma4" else [Raw(written(step)) for step in steps])
         assert (await eldon.run(task=f"Read {text} now.", backend=backend.url, dialect=dialect)).status == "done"
-        assert backend.prompts[-1].count(text) == 3
+        assert backend.prompts[-1].count(text) == 3 + (dialect == "tagged")  # Which restates the task.
         return backend.exchanges[-1].prompt
 
     def markers(tokens):

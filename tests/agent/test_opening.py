@@ -10,6 +10,7 @@ from eldon.agent.examples import every_example
 from eldon.agent.replay import replay
 from eldon.core.messages import Frames, Profile
 from eldon.core.task import Rights, Task
+from eldon.core.text import shared_length
 from eldon.evals.site import serving
 from eldon.evals.workspace import fill
 from tests.support.script import ScriptedModel
@@ -84,7 +85,7 @@ async def test_tagged_examples_stand_before_all_that_varies(eldon):
             await (await runtime.start(Task(task))).drive()
 
     plain, web, rename = model.prompts
-    assert "song.txt" in os.path.commonprefix(model.prompts)
+    assert "song.txt" in plain[: min(shared_length(plain, web), shared_length(plain, rename))]
     assert ("zoo.test" in web, "zoo.test" in plain, "mv p.md" in rename, "mv p.md" in plain) == (True, False) * 2
     assert re.search(r"a.txt:\n```\nalpha\n```\nNow: .*\nFiles: a.txt\nTask: Rename a.txt.\[model]$", rename)
 

@@ -54,13 +54,13 @@ async def test_hidden_steps_come_back_even_after_a_restart(eldon, read):
 async def test_edited_and_regenerated_messages_branch(serve, read):
     server = await serve([read("a"), "Read a.", read("b"), "Read b.", *["Fine."] * 4])
     first = [ASK, assistant(await server.say(ASK))]
-    second = [*first, user("Now b."), assistant(await server.say(*first, user("Now b.")))]
+    second = [*first, user("Next."), assistant(await server.say(*first, user("Next.")))]
 
     async def known(*messages):
         await server.say(*messages)
         return [name for name in "ab" if f"secret of {name}" in server.model.prompts[-1]]
 
-    assert await known(*first, user("Now b.")) == ["a"]
+    assert await known(*first, user("Next.")) == ["a"]
     assert await known(*second, user("Go on.")) == ["a", "b"]
     assert await known(*second[:-1], assistant("I edited this."), user("Go on.")) == ["a"]
     assert "I edited this." in server.model.prompts[-1]

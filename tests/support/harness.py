@@ -33,7 +33,8 @@ class Outcome:
 
     @property
     def results(self):
-        return self.of(CallFinished)
+        """Those of the model's own calls and of checks, without the reads that ELDON made first."""
+        return [result for result in self.of(CallFinished) if not result.call_id.startswith("g")]
 
     def of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import count
 
 from msgspec.structs import replace
 
@@ -19,6 +20,7 @@ class Memory:
     profile: Profile | None = None
     time: str = ""
     calls_made: int = 0
+    glance_numbers: Iterator[int] = field(default_factory=lambda: count(1))
     result_runs: dict[str, str] = field(default_factory=dict)
     result_lengths: dict[str, int] = field(default_factory=dict)
     loops: dict[str, LoopChanged] = field(default_factory=dict)

@@ -12,6 +12,8 @@ from eldon.core.tool import Tool
 
 
 def narrowed(tools: Sequence[Tool], state: RunState) -> list[ToolSpec]:
+    if state.memory.profile and state.memory.profile.dialect == "openai":
+        return [tool.spec for tool in tools]  # It has no grammar, and another list of tools would cost its cache.
     if path := _claimed_file(state):
         return [_limited(tool.spec, "path", [path]) for tool in tools if tool.name == "fs_write"]
     heard, barred = state.transcript.heard(), _barred(state)

@@ -69,8 +69,7 @@ class RunState:
         if start.call:
             self.pending = [start.call]
         elif start.task.text:
-            self.pending = list(self.numbered(Reply(calls=start.glances)).calls)
-            self.memory.note_calls(self.pending)
+            self.pending = [replace(call, id=f"g{next(self.memory.glance_numbers)}") for call in start.glances]
             if not self.pending:
                 self._remind(due=False)
 

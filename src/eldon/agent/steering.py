@@ -27,7 +27,7 @@ async def done(ctx: LoopContext, answer: str = "") -> str:
     return "Sent."
 
 
-@tool(effect=Effect.NONE, ids={"id": r"\b(?:r|check)\d+\b"})
+@tool(effect=Effect.NONE, ids={"id": r"\b(?:[rg]|check)\d+\b"})
 async def result_read(ctx: LoopContext, id: str, start: int = 0, find: str = "") -> str:
     """Read or search a result that was cut short."""
     runs = ctx.state.memory.result_runs
