@@ -10,7 +10,7 @@ from eldon.agent.state import RunState
 from eldon.agent.toolbox import Toolbox
 from eldon.core.errors import EldonError
 from eldon.core.events import Prompted, Replied
-from eldon.core.messages import ANSWER_TOOL, Prompt, Reply, Usage
+from eldon.core.messages import ANSWER_TOOL, Prompt, Reply, Usage, UserMessage
 from eldon.core.schema import violations
 from eldon.core.text import shared_length
 from eldon.model.dialects import render
@@ -23,6 +23,17 @@ MAX_THOUGHT_TOKENS = 2048
 def prompt_for(state: RunState) -> Prompt:
     assert state.memory.profile is not None
     return render(state.transcript.conversation(), state.memory.profile)
+
+
+def fixed_pieces(state: RunState) -> int:
+    """What two quite different conversations would share. A client's own prompt has no such part."""
+    top, profile = state.transcript.top, state.memory.profile
+    assert profile is not None
+    if not top.system or (top.instructions and profile.dialect == "tagged"):
+        return 0
+    bare = replace(top, opened=(), opened_example=(), instructions="", messages=(UserMessage("a"),))
+    other = replace(bare, opened=top.tools[:1], messages=(UserMessage("b"),))
+    return shared_length(render(bare, profile), render(other, profile))
 
 
 def prompted(previous: Prompt, prompt: Prompt) -> Prompted:
@@ -66,6 +77,7 @@ def request_for(state: RunState, toolbox: Toolbox) -> Request:
         own_tools=client is None and not task.answer_only,
         foreign_schemas=foreign or task.answer.schema is not None,
         background=task.background or task.aside,
+        fixed=0 if state.turns else fixed_pieces(state),
     )
 
 

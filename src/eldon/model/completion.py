@@ -1,5 +1,6 @@
 """A model behind llama-server's `/completion`, under our own grammar."""
 
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 from functools import lru_cache
@@ -14,6 +15,7 @@ from eldon.model.client import Client, Rejected
 from eldon.model.constraint import Constraint
 from eldon.model.dialects import COMPLETION_DIALECTS
 from eldon.model.generation import Generation
+from eldon.model.prefixes import KeptPrefixes
 from eldon.model.protocol import BackendError, Request
 from eldon.model.turnstile import Turnstile, slot_for
 
@@ -37,6 +39,8 @@ class CompletionModel:
         self._slots = slots
         self._turnstile = Turnstile(max(slots - 1, 1))
         self._proven: set[int] = set()
+        self.prefixes: KeptPrefixes | None = None
+        """Only a server that ELDON launched has a folder for them."""
 
     async def close(self) -> None:
         await self.client.close()
@@ -72,7 +76,8 @@ class CompletionModel:
         return Generation.usage_of(reply["timings"]) if reply["tokens"] == [_CANARY_TOKEN] else None
 
     async def _generate(self, request: Request, listen: Listener) -> tuple[Reply, Usage]:
-        proof = await self.prove_grammar(request) if request.foreign_schemas else Usage()
+        ahead = await self._prepare_prefix(request, listen)
+        ahead += await self.prove_grammar(request) if request.foreign_schemas else Usage()
         generation = Generation(self._dialect.parser(request, listen), request)
         usage = await self._stream(request, generation, listen)
         if generation.thought_too_long and (thought_end := self._dialect.thought_end):
@@ -80,17 +85,38 @@ class CompletionModel:
             rest = replace(request, prompt=[*request.prompt, list(generation.tokens)], thought_tokens=0)
             more = await self._stream(rest, generation, listen)
             usage += Usage(decoded=more.decoded, decode_seconds=more.prefill_seconds + more.decode_seconds)
-        early = min(proof.prefilled, usage.cached)
-        usage += Usage(prefilled=early, cached=-early, prefill_seconds=proof.prefill_seconds)
+        early = min(ahead.prefilled, usage.cached)
+        usage += Usage(prefilled=early, cached=-early, prefill_seconds=ahead.prefill_seconds)
         return changed(generation.parser.reply(), tokens=tuple(generation.tokens)), usage
 
-    async def _stream(self, request: Request, generation: Generation, listen: Listener) -> Usage:
-        body = self._body(request, self.grammar(request), request.max_tokens + request.thought_tokens)
-        generation.begin()
+    async def _prepare_prefix(self, request: Request, listen: Listener) -> Usage:
+        if self.prefixes is None or not request.fixed:
+            return Usage()
+        slot = max(slot_for(self._slots, background=request.background), 0)
+        prefix = request.prompt[: request.fixed]
+
+        async def prefill() -> Usage:
+            body = self._body(replace(request, prompt=prefix), "", 1) | {"id_slot": slot}
+            async with aclosing(self._events(body, listen)) as events:
+                async for event in events:
+                    if event.get("stop"):
+                        return Generation.usage_of(event["timings"])
+            raise self.client.broke_off()
+
+        return await self.prefixes.prepare(slot, prefix, prefill)
+
+    async def _events(self, body: dict[str, Any], listen: Listener) -> AsyncGenerator[dict[str, Any]]:
         async with aclosing(self.client.events("/completion", body)) as events:
             async for event in events:
                 if progress := event.get("prompt_progress"):
                     listen(Progress(progress["processed"], progress["total"]))
+                yield event
+
+    async def _stream(self, request: Request, generation: Generation, listen: Listener) -> Usage:
+        body = self._body(request, self.grammar(request), request.max_tokens + request.thought_tokens)
+        generation.begin()
+        async with aclosing(self._events(body, listen)) as events:
+            async for event in events:
                 generation.take(event)
                 if generation.abandoned:
                     return generation.usage

@@ -10,7 +10,9 @@ import msgspec
 from eldon.core.say import Say
 from eldon.core.settings import Settings
 from eldon.model.client import Address, Client
+from eldon.model.completion import CompletionModel
 from eldon.model.detect import model_behind
+from eldon.model.prefixes import KeptPrefixes
 from eldon.model.protocol import Model
 
 if TYPE_CHECKING:
@@ -21,7 +23,11 @@ async def connect(settings: Settings, say: Say) -> Model:
     client, launched = await open_client(settings, say)
     try:
         model = await model_behind(client, settings, settings.dialect)
-        return model if launched is None or settings.dialect else await _tried(client, model, launched, settings, say)
+        if launched and not settings.dialect:
+            model = await _tried(client, model, launched, settings, say)
+        if launched and isinstance(model, CompletionModel):
+            model.prefixes = KeptPrefixes(client, settings.home.cache, launched.identity)
+        return model
     except BaseException:
         await client.close()
         raise

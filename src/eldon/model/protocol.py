@@ -45,6 +45,8 @@ class Request:
     """The tools are ELDON's, so a call of `done` is the answer."""
     foreign_schemas: bool = False
     background: bool = False
+    fixed: int = 0
+    """How many of the prompt's pieces are the same for every task."""
 
 
 class Model(Protocol):

@@ -1,18 +1,24 @@
 """The life of a llama-server that ELDON launches."""
 
 import asyncio
+import shutil
 import sys
+from pathlib import Path
 
 import httpx2
 import msgspec
 import psutil
 import pytest
 
+from eldon.core.events import Replied
 from eldon.core.messages import Conversation, UserMessage
 from eldon.core.settings import Settings
+from eldon.core.task import AnswerFormat, Task
+from eldon.model import prefixes
 from eldon.model.connect import connect
 from eldon.model.dialects import render
 from eldon.model.local import process
+from eldon.model.local.draft import draft_among
 from eldon.model.local.server import ensure_server
 from eldon.model.protocol import Request
 from tests.support import lab
@@ -27,6 +33,15 @@ def launching(eldon, llama_server, tmp_path, monkeypatch):
     eldon.say = lambda text, passing=False: eldon.said.append(text)
     yield eldon
     process.stop(Settings.load().home)
+
+
+@pytest.fixture
+def own_cache(launching, tmp_path, monkeypatch):
+    """An empty cache, but for the programs."""
+    (cache := tmp_path / "cache").mkdir()
+    (cache / "programs").symlink_to(lab.CACHE / "programs")
+    monkeypatch.setenv("ELDON_CACHE", str(cache))
+    return cache
 
 
 async def test_one_server_is_shared_guarded_revived_and_stopped(launching):
@@ -55,6 +70,7 @@ async def test_one_server_is_shared_guarded_revived_and_stopped(launching):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="The stand-in is a shell script.")
+@pytest.mark.usefixtures("own_cache")
 async def test_a_failed_gpu_start_is_retried_on_the_cpu_and_an_idle_server_exits(launching, llama_server, tmp_path):
     stand_in = tmp_path / "llama-server"
     stand_in.write_text(
@@ -65,9 +81,6 @@ async def test_a_failed_gpu_start_is_retried_on_the_cpu_and_an_idle_server_exits
     )
     stand_in.chmod(0o755)
     settings = Settings.load(llama_exe=stand_in, idle_minutes=0.02)
-    settings = msgspec.structs.replace(settings, home=type(settings.home)(settings.home.root, tmp_path / "cache"))
-    (tmp_path / "cache").mkdir()
-    (tmp_path / "cache" / "programs").symlink_to(lab.CACHE / "programs")
 
     launched = await ensure_server(settings, launching.say)
 
@@ -87,3 +100,47 @@ def test_stop_spares_a_stranger_that_got_the_same_process_id(eldon):
     assert "no llama-server running" in eldon.cli("stop").stdout
     assert stranger.poll() is None
     stranger.communicate(b"\n")
+
+
+async def test_the_prefix_is_computed_once_and_a_stale_or_damaged_copy_is_ignored(launching, own_cache, monkeypatch):
+    async def after_a_restart():
+        process.stop(Settings.load().home)
+        task = Task("Hi.", max_turns=1, answer=AnswerFormat(max_tokens=1), answer_only=True)
+        return (await launching.run(task=task, dialect="gemma4")).of(Replied)[0].usage
+
+    cold, warm = await after_a_restart(), await after_a_restart()
+    assert (cold.cached, warm.prefilled + warm.cached) == (0, cold.prefilled)
+    assert warm.prefilled < 60 < 700 < warm.cached
+
+    [file] = (own_cache / "prefixes").iterdir()
+    data = bytearray(file.read_bytes())
+    data[len(data) // 2] ^= 1
+    file.write_bytes(data)
+    assert (await after_a_restart()).cached == 0
+
+    monkeypatch.setattr(prefixes, "MAX_FILES", 1)
+    launching.configure("IDENTITY.md", "You are someone else.")
+    assert (await after_a_restart()).cached == 0
+    assert [other != file for other in (own_cache / "prefixes").iterdir()] == [True]
+
+
+async def test_a_draft_that_the_server_cannot_load_is_tried_only_once(launching, own_cache, tmp_path):
+    model = Path(shutil.copy(lab.tiny_gemma(), tmp_path / "tiny-Q8_0.gguf"))
+    (tmp_path / "mtp-tiny-Q4_0.gguf").write_bytes(b"GGUF of an unknown kind")
+    settings, loads = Settings.load(model=str(model)), []
+
+    for _ in range(2):
+        launching.said.clear()
+        launched = await ensure_server(settings, launching.say)
+        loads.append(sum(line.startswith("Loading") for line in launching.said))
+        process.stop(settings.home)
+
+    assert loads == [2, 1]
+    assert "draft-mtp" not in launched.command
+
+
+def test_a_draft_belongs_to_the_model_of_its_name():
+    names = ["mtp-gemma-4-E2B-it-Q4_0.gguf", "mtp-gemma-4-E4B-it-BF16.gguf", "mtp-gemma-4-E4B-it-Q4_0.gguf"]
+
+    assert draft_among(names, "gemma-4-E4B-it-Q4_K_M.gguf") == names[2]
+    assert draft_among(names, "gemma-4-12B-it-Q8_0.gguf") is None

@@ -35,12 +35,21 @@ class Launched(msgspec.Struct, frozen=True):
     """The settings that it was launched for."""
     command: list[str]
     notice: str = ""
+    stamps: tuple[tuple[int, int], ...] = ()
+    """The size and age that each file on the command line had then."""
     processes: tuple[tuple[int, float], ...] = ()
     """The keeper and the server, by id and age: an id alone may have passed to a stranger."""
 
     @property
     def address(self) -> Address:
         return Address(self.url, self.key)
+
+    @property
+    def identity(self) -> str:
+        """All that a saved KV state depends on: the build, the weights and the flags."""
+        words = zip(["", *self.command], self.command, strict=False)
+        flags = [word for before, word in words if before not in ("--port", "--cache-ram")]
+        return repr([flags, self.stamps])
 
     def living(self) -> list[psutil.Process]:
         found = []
@@ -90,7 +99,8 @@ async def launch(home: Home, command: list[str], wanted: str, notice: str, idle_
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     command = [*command, "--host", "127.0.0.1", "--port", str(port), "--metrics", "--no-webui"]
-    launched = Launched(f"http://127.0.0.1:{port}", secrets.token_urlsafe(24), wanted, command, notice)
+    stamps = tuple((status.st_size, status.st_mtime_ns) for status in map(os.stat, filter(os.path.isfile, command)))
+    launched = Launched(f"http://127.0.0.1:{port}", secrets.token_urlsafe(24), wanted, command, notice, stamps)
     folder(home).mkdir(mode=0o700, parents=True, exist_ok=True)
     log = folder(home) / "llama-server.log"
     with log.open("wb") as output:

@@ -1,5 +1,6 @@
 """Making sure that a llama-server for the user's settings is up, and shared."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from eldon.core.errors import EldonError
 from eldon.core.locks import exclusive
 from eldon.core.say import Say
 from eldon.core.settings import Settings
+from eldon.model import prefixes
 from eldon.model.client import Client
 from eldon.model.local import process
 from eldon.model.local.process import Launched, LaunchFailed
@@ -45,6 +47,7 @@ async def _probe(running: Launched, path: str) -> Any:
 
 async def _launch(settings: Settings, wanted: str, say: Say, offline: bool) -> Launched:
     from eldon.model.local import devices, executable, flags, shape, weights
+    from eldon.model.local.draft import Draft
 
     weights.is_at_hand(settings, [])  # A mistyped name is reported before anything is installed.
     program = await executable.obtain(settings, say)
@@ -57,15 +60,30 @@ async def _launch(settings: Settings, wanted: str, say: Say, offline: bool) -> L
     was_running = process.stop(settings.home)
     gpus = await devices.known_devices(settings, refresh=was_running) or []
 
-    async def start(device: devices.Device | None) -> Launched:
+    kept = prefixes.folder(settings.home.cache)
+    kept.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    async def start(device: devices.Device | None, extra: Sequence[str] = ()) -> Launched:
         say(f"Loading {model.path.name} on {device or 'the CPU'}")
         chosen = flags.launch_flags(model_shape, device, psutil.virtual_memory().available, settings.context)
+        chosen += ["--slot-save-path", str(kept), *extra]
         command = [str(program), "--model", str(model.path), *chosen, *settings.llama_args]
         return await process.launch(settings.home, command, wanted, model.notice, settings.idle_minutes * 60)
 
+    async def start_with_draft(device: devices.Device | None) -> Launched:
+        """Builds that lack the draft's architecture still accept its flags, so only a start can tell."""
+        draft = Draft.beside(model.path, program, device, settings.home.cache)
+        if draft is None:
+            return await start(device)
+        with suppress(LaunchFailed):
+            return await start(device, draft.flags)
+        launched = await start(device)
+        draft.rule_out()
+        return launched
+
     if gpus:
         try:
-            return await start(devices.best(gpus))
+            return await start_with_draft(devices.best(gpus))
         except LaunchFailed as failure:
             say(f"The GPU start failed, so ELDON will use the CPU. {failure}")
-    return await start(None)
+    return await start_with_draft(None)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from eldon.core.say import Say
 from eldon.core.settings import Settings
 from eldon.model.local import smollm2
 from eldon.model.local.devices import Device
+from eldon.model.local.draft import draft_among
 
 FOUR_BITS = ("Q4_K_M", "Q4_0", "Q4_K_XL", "Q4_K_S", "IQ4_XS")
 SIZES = {"e2b": "E2B", "e4b": "E4B", "12b": "12B", "26b": "26B-A4B", "31b": "31B"}
@@ -127,7 +129,10 @@ async def _download(cache: Path, source: _Published, say: Say) -> Path:
     refusals, lacking = [], []
     for repository in source.repositories:
         try:
-            if paths := matching(await hub.listing(repository), source.quantisations):
+            if paths := matching(listed := await hub.listing(repository), source.quantisations):
+                if draft := draft_among(listed, paths[0]):
+                    with suppress(EldonError):  # It only saves time.
+                        await hub.fetch(cache, repository, [draft], say)
                 return (await hub.fetch(cache, repository, paths, say))[0]
             lacking.append(f"{repository} has no GGUF file in {' or '.join(source.quantisations)}.")
         except hub.HubRefused as refusal:
