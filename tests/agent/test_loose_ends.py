@@ -7,6 +7,8 @@ from eldon.core.events import Replied, TextDelta
 from eldon.core.task import Task
 from tests.support.script import ScriptedModel, call
 
+EDIT = call("fs_edit", path="a.txt", old="1", new="3")
+
 
 def objections(outcome):
     return [event.problem for event in outcome.of(Replied) if event.reply.fault == "premature"]
@@ -18,7 +20,9 @@ def callable_at(outcome, step):
 
 @pytest.mark.parametrize("claim", ["I saved it.", call("done", answer="I saved it.")])
 async def test_a_file_that_is_only_claimed_has_to_be_written(eldon, claim):
-    outcome = await eldon.run([claim, call("fs_write", path="a.txt", content="hi"), "Saved."], "Save hi in a.txt.")
+    steps = [claim, call("fs_write", path="a.txt", content="hi"), "Saved."]
+
+    outcome = await eldon.run(steps, "Save hi in a.txt.", guided=True)
 
     assert (outcome.status, outcome.answer) == ("done", "Saved.")
     assert "Not finished: a.txt doesn't exist yet." in outcome.model.prompts[1]
@@ -34,7 +38,9 @@ async def test_a_file_that_is_only_claimed_has_to_be_written(eldon, claim):
 async def test_a_claim_that_stays_false_is_not_done(eldon):
     eldon.write("a.ini", "debug = on\n")
 
-    outcome = await eldon.run(["I changed it.", call("fs_list"), "I changed it."], "Turn debug off in a.ini.")
+    outcome = await eldon.run(
+        ["I changed it.", call("fs_list"), "I changed it."], "Turn debug off in a.ini.", guided=True
+    )
 
     assert objections(outcome) == ["No file has been changed."]
     assert outcome.status == "stuck"
@@ -44,9 +50,10 @@ async def test_a_claim_that_stays_false_is_not_done(eldon):
 async def test_an_objection_is_made_once_and_an_honest_answer_then_stands(eldon):
     eldon.write("a.txt", "All is well.\n")
 
-    outcome = await eldon.run(["It looks fine.", call("fs_list"), "It looks fine."], "Fix the typos in a.txt.")
+    outcome = await eldon.run(["It looks fine."] * 2, "Fix the typos in a.txt.")
 
     assert (outcome.status, outcome.answer) == ("done", "It looks fine.")
+    assert len(objections(outcome)) == 1 and not outcome.model.requests[1].must_call
 
 
 async def test_files_that_are_listed_together_are_all_changed(eldon):
@@ -64,7 +71,10 @@ async def test_a_command_that_must_pass_is_run_after_each_change(eldon):
     run = call("shell", cmd="python a.py")
     bad, good = (call("fs_write", path="a.py", content=f"raise SystemExit({code})\n") for code in (1, 0))
 
-    outcome = await eldon.run([bad, "Fixed.", run, "Fixed.", good, run, "Fixed."], "python a.py fails. Fix it.")
+    outcome = await eldon.run(
+        [bad, "Fixed.", run, "Fixed.", good, run, call("shell", cmd="grep zzz a.py"), "Fixed."],
+        "python a.py fails. Fix it.",
+    )
 
     assert objections(outcome) == [
         "`python a.py` hasn't been run since change 1.",
@@ -80,7 +90,7 @@ async def test_a_command_that_must_pass_is_run_after_each_change(eldon):
 async def test_a_figure_must_come_from_a_result(eldon, answer, is_doubted):
     eldon.write("a.txt", "total 1234.5678\n")
 
-    outcome = await eldon.run([answer, call("fs_list"), answer], "What is the total in a.txt?")
+    outcome = await eldon.run([answer, call("fs_list"), answer], "What is the total in a.txt?", guided=True)
 
     assert bool(objections(outcome)) == is_doubted
 
@@ -97,13 +107,27 @@ async def test_a_figure_must_come_from_a_result(eldon, answer, is_doubted):
         ("Create util.py.", [call("fs_write", path="src/util.py", content=""), "I created it."]),
         ("Copy aa.txt to b.txt.", [call("fs_read", path="aa.txt"), call("shell", cmd="cp a.txt b.txt"), "Copied."]),
         ("Add a.txt to my reading list.", [call("memory_store", content="To read: a.txt"), "I saved that."]),
+        ("Remove the mention of setup.py from a.txt.", [EDIT, "I removed it."]),
+        ("Add debug.log to a.txt.", [EDIT, "I added debug.log to a.txt."]),
+        ("Put a link to setup.md at the top of a.txt.", [EDIT, "I put it there."]),
+        ("Write me an example compose.yml.", ["I wrote one: ..."]),
+        ("Write a haiku about app.js.", ["I wrote one: ..."]),
+        ('Save a greeting to "my notes.txt".', [call("fs_write", path="my notes.txt", content="Hi"), "I saved it."]),
+        ("What happens if I cd there and run python wipe.py?", ["It wipes."]),
+        ("Fix the failing test_a.py through a.txt, but do not run it.", [EDIT, "I fixed it."]),
+        ("Summarise a.txt. Do not edit, rename or delete anything.", ["Moved to May."]),
+        ("Update a.txt.", [call("fs_write", path="a.txt", content="1\n2\n"), "I updated it."]),
+        ("Compare a.txt and c.txt, then fix a.txt.", [EDIT, "I fixed it."]),
+        ("Fix it." + "\n" * 50_000 + "f" * 50_000, ["Fine."]),
         ("Ändere a.txt.", ["Fertig."]),
     ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
 async def test_a_right_answer_meets_no_objection(eldon, task, steps):
     eldon.write("a.txt", "1\n2\n")
+    eldon.write("c.txt", "1\n")
 
-    outcome = await eldon.run(steps, task)
+    outcome = await eldon.run(steps, task, guided=True, context=1 << 20)
 
     assert (outcome.status, objections(outcome)) == ("done", [])
 
@@ -134,7 +158,7 @@ async def test_a_tool_that_gave_nothing_new_rests_for_a_step(eldon):
 async def test_one_miswritten_call_is_no_reason_to_give_up(eldon):
     slip = call("code_run", code="python a.py")
 
-    outcome = await eldon.run([slip, call("code_run", code="a.py"), "I can't."])
+    outcome = await eldon.run([slip, call("code_run", code="a.py"), "I can't."], guided=True)
 
     assert all("Call shell with: python a.py" in result.text for result in outcome.results)
     assert ["done" in callable_at(outcome, step) for step in range(3)] == [True, False, True]

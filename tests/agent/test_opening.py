@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -45,12 +46,23 @@ async def test_a_small_file_that_the_task_names_is_read_before_the_first_step(el
         ("What is Node.js?", []),
         ("What is in gone.txt?", ["gone.txt"]),
         ("Save it as new.txt.", []),
+        ("Explain main.py.", ["main.py"]),
+        ("Tell me a joke about an inbox.", []),
+        ("Say hello, and do not open a.py.", []),
+        ("What is in odd?", []),
     ],
 )
 async def test_which_files_are_read_first(eldon, task, read):
     for name in ("src/tax.js", "inbox/1.txt", "inbox/2.txt", "a.py", ".env", "server.pem", "secrets.txt"):
         eldon.write(name, "x = 1\n")
     eldon.write("test_a.py", "from a import x\n")
+    eldon.write("main.py", "import config\nimport local\n")
+    eldon.write("config.py", "API_KEY = 'x'\n")
+    eldon.write("local.py", "x = 1\n")
+    eldon.write(".gitignore", "local.py\n")
+    if sys.platform == "linux":
+        eldon.write(os.fsdecode(b"odd/caf\xe9.txt"), "x")
+        (eldon.workspace / "odd/loop").symlink_to("loop")
     eldon.write("big.log", "line\n" * 1000)
     (eldon.workspace / "link.txt").symlink_to(eldon.write("../outside.txt", "private"))
 
@@ -92,7 +104,7 @@ async def test_tagged_examples_stand_before_all_that_varies(eldon):
 
 async def test_gemma_gets_the_examples_only_on_request(eldon):
     assert "song.txt" not in (await eldon.run(["Hi."])).model.prompts[0]
-    assert "call:fs_write{content:" in (await eldon.run(["Hi."], examples=True)).model.prompts[0]
+    assert "call:fs_write{content:" in (await eldon.run(["Hi."], guided=True)).model.prompts[0]
 
 
 @pytest.mark.parametrize("example", every_example(), ids=lambda example: example.task[:24])

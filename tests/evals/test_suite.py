@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from eldon.agent.wishes import admits_failure, command_to_pass
+from eldon.agent.wording import Mentions, admits_failure, wishes_in
 from eldon.core.events import CallFinished
 from eldon.core.messages import Call, Usage
 from eldon.core.settings import Settings
@@ -52,7 +52,7 @@ async def test_a_case_is_passed_by_its_solution_and_not_by_a_bare_claim(eldon, c
     if case.kind == "form" and not shutil.which("chromium") and not os.environ.get("CI"):
         pytest.skip("Chromium is not installed.")
     steps = [step if isinstance(step, str) else filled(*step) for step in case.solution]
-    if case.kind == "fix" and (command := command_to_pass(case.task)):
+    if case.kind == "fix" and (command := wishes_in(case.task, Mentions((), ())).command):
         steps.insert(-1, call("shell", cmd=command if " " in command else f"python {command}"))
 
     solved = await scored(case, steps, tmp_path)

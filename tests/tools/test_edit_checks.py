@@ -5,19 +5,11 @@ import pytest
     ("name", "text", "old", "new"),
     [("a.py", "print(1)\n", "1)", "1"), ("a.json", '{"a": true}', "true", "off"), ("a.toml", "a = 1\n", "1", "one")],
 )
-async def test_an_edit_that_would_break_a_file_is_not_made(eldon, name, text, old, new):
-    file = eldon.write(name, text)
+async def test_an_edit_that_breaks_a_file_says_so_once(eldon, name, text, old, new):
+    eldon.write(name, text)
 
-    assert f"would break {name}" in await eldon.error("fs_edit", path=name, old=old, new=new)
-    assert file.read_text() == text
-
-
-async def test_a_file_that_never_parsed_can_be_edited(eldon):
-    file = eldon.write("tsconfig.json", '// A comment\n{"strict": true}')
-
-    await eldon.call("fs_edit", path=file.name, old="true", new="false")
-
-    assert "false" in file.read_text()
+    assert "doesn't parse" in await eldon.call("fs_edit", path=name, old=old, new=new)
+    assert "doesn't parse" not in await eldon.call("fs_edit", path=name, old=new, new=f"{new}x")
 
 
 async def test_a_write_says_when_it_does_not_parse_or_changes_nothing(eldon):
@@ -34,8 +26,16 @@ async def test_a_piece_of_json_on_one_line_changes_only_what_differs(eldon, old)
     assert file.read_text() == text.replace("true", "false")
 
 
-@pytest.mark.parametrize(("old", "new"), [("{size: 1}", "{size: 2}"), ("x+1", "x+2"), ("{n: 1}", "{n: 2}")])
-async def test_other_words_or_signs_are_no_match(eldon, old, new):
-    eldon.write("a.txt", "size: 12\nx - 1\nmin: 1\n")
+@pytest.mark.parametrize(
+    ("name", "text", "old", "new"),
+    [
+        ("a.json", '{"size": 12}', '{"size":1}', '{"size":2}'),
+        ("a.json", '{"hint": "Your name"}', "{name}", "{title}"),
+        ("a.json", '{"a": 1,\n"b": 2}', '"a":1,"b":2', '"a":5,"b":6'),
+        ("a.py", "x=a+b\n", "x = a + b", "x = a or b"),
+    ],
+)
+async def test_a_doubtful_match_is_no_match(eldon, name, text, old, new):
+    eldon.write(name, text)
 
-    assert "isn't in a.txt" in await eldon.error("fs_edit", path="a.txt", old=old, new=new)
+    assert f"isn't in {name}" in await eldon.error("fs_edit", path=name, old=old, new=new)

@@ -1,9 +1,10 @@
 """Running one call: validation, the gate, a deadline, and a result whatever happens."""
 
 import asyncio
+import os
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
@@ -16,7 +17,7 @@ from eldon.core.messages import Call
 from eldon.core.text import well_formed
 from eldon.core.tool import Effect, Tool
 from eldon.safety.commands import CommandRules
-from eldon.safety.gate import ApprovalNeeded, Gate, Standing
+from eldon.safety.gate import ApprovalNeeded, Gate, Refused, Standing
 from eldon.safety.roots import Roots
 from eldon.safety.sandbox import choose_sandbox
 from eldon.safety.undo import Undo
@@ -32,6 +33,7 @@ MAX_CHANGES_NAMED = 50
 _CHANGES_NOTHING = Effect.READS_FILES | Effect.READS_STORE
 _MAY_WRITE = Effect.WRITES_FILES | Effect.RUNS_CODE | Effect.UNKNOWN
 _REVEALS = _CHANGES_NOTHING | Effect.RUNS_CODE | Effect.NETWORK | Effect.UNKNOWN
+_CAUSES: dict[type, Literal["slip", "refusal"]] = {Slip: "slip", Refused: "refusal"}
 # File systems stamp changes by a coarser clock than ours.
 _CLOCK_SLACK = 0.02
 
@@ -56,7 +58,7 @@ class Executor:
 
     async def execute(self, call: Call) -> list[Event]:
         """The events that settle `call`: its result, or the question that it has to wait for."""
-        began, tool, slip = time.monotonic(), None, False
+        began, tool, cause = time.monotonic(), None, None
         try:
             found = await self._runtime.toolbox.obtain(call.name)
             if problems := found.problems(call.arguments):
@@ -66,7 +68,7 @@ class Executor:
         except ApprovalNeeded as needed:
             return [ApprovalAsked(call.id, needed.question)]
         except Exception as error:
-            text, failed, slip = explain(error), True, isinstance(error, Slip)
+            text, failed, cause = explain(error), True, _CAUSES.get(type(error))
 
         if len(text) > MAX_RESULT_CHARACTERS:
             text = (
@@ -75,17 +77,20 @@ class Executor:
         text = well_formed(text)
         events = [] if failed else context.events
         urls = urls_in(text) if tool and tool.quotes and not failed and self._read_only_originals(context) else ()
-        exposed = tool is not None and bool(tool.effect & _REVEALS)
+        # That a file isn't there is no more than the listing has said already.
+        exposed = tool is not None and bool(tool.effect & _REVEALS) and not (failed and self._state.is_glancing)
         seconds = round(time.monotonic() - began, 4)
         changed = self._changed(context) if tool and tool.effect & _MAY_WRITE else ()
         quoted = tuple(sorted(urls))
-        return [*events, CallFinished(call.id, call.name, text, failed, seconds, exposed, quoted, changed, slip)]
+        return [*events, CallFinished(call.id, call.name, text, failed, seconds, exposed, quoted, changed, cause)]
 
     def _changed(self, context: LoopContext) -> tuple[str, ...]:
-        """Those that the task names come first."""
-        named = {*self._state.start.named.present, *self._state.start.named.absent}
+        """Those that the task wants come first. Another program's tool may have made one, unseen by undo."""
+        work = self._state.work
+        wanted = {*work.wishes.new_files, *work.wishes.changed_alike}
         paths = {well_formed(context.shown(path)) for path in self._undo.newly_changed()}
-        return tuple(sorted(paths, key=lambda path: (path not in named, path))[:MAX_CHANGES_NAMED])
+        paths |= {name for name in work.not_made() if os.path.exists(context.workspace / name)}
+        return tuple(sorted(paths, key=lambda path: (path not in wanted, path))[:MAX_CHANGES_NAMED])
 
     async def _invoke(self, tool: Tool, context: LoopContext, call: Call) -> Any:
         context.gate.admit(call.name, call.arguments)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from eldon.agent.asking import prompted, replied, request_for
 from eldon.agent.driven import Approver, Driven
 from eldon.agent.executor import Executor
-from eldon.agent.loose_ends import is_unfinished
+from eldon.agent.loose_ends import may_object
 from eldon.agent.precedence import precedence
 from eldon.agent.recorder import Recorder
 from eldon.agent.state import RunState
@@ -46,10 +46,10 @@ class Run(Driven[RunState]):
         self._record(prompted(self.state.prompt, request.prompt))
         with suppress(PermissionError):
             self._views.prompted(self.state, model.grammar(request))
-        may_object = is_unfinished(self.state)
+        listen = self._without_text if may_object(self.state) else self._listen
         try:
             async with precedence(self._runtime.settings.home, background=self.state.task.background):
-                reply, usage = await model.generate(request, self._without_text if may_object else self._listen)
+                reply, usage = await model.generate(request, listen)
         except ContextOverflow as overflow:
             self._record(Overflowed(overflow.tokens, overflow.context))
         else:

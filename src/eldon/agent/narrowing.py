@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from eldon.agent import notes
 from eldon.agent.state import RunState
-from eldon.agent.wishes import claims_a_change, names_a_new_file, wants_a_change
+from eldon.agent.wording import claims_a_change
 from eldon.core.messages import ANSWER_TOOL, ToolSpec
 from eldon.core.tool import Tool
 
@@ -22,23 +23,23 @@ def narrowed(tools: Sequence[Tool], state: RunState) -> list[ToolSpec]:
 
 
 def must_act(state: RunState) -> bool:
-    """After an answer that came too early, or a miswritten call, the next step is not an answer."""
-    return state.faults[-1:] == ["premature"] or state.work.slips == 1
+    """A weak model would only say the same again after an objection, or give up after one miswritten call."""
+    return state.start.guided and (state.faults[-1:] == ["premature"] or state.work.slips == 1)
 
 
 def _claimed_file(state: RunState) -> str | None:
     """The missing file, when the model has just said that it made it. Now it can do nothing else."""
-    if state.faults[-1:] != ["premature"] or not claims_a_change(state.reply.text):
+    if not (must_act(state) and state.faults and claims_a_change(state.reply.text)):
         return None
-    return next((name for name in state.not_made() if state.objections[-1].startswith(name)), None)
+    return next((name for name in state.work.not_made() if [notes.not_made(name)] == state.objections[-1:]), None)
 
 
 def _barred(state: RunState) -> set[str]:
     barred = {call.name for call in state.reply.calls if state.repeats} - {ANSWER_TOOL}
     if must_act(state):
         barred.add(ANSWER_TOOL)
-    task = state.task.text
-    if not state.turns and state.start.named.absent and names_a_new_file(task) and not wants_a_change(task):
+    wishes = state.start.wishes
+    if state.start.guided and not state.turns and wishes.new_files and not wishes.a_change:
         barred.add("fs_edit")  # The files that are there are its sources.
     return barred
 

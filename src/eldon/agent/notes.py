@@ -30,8 +30,12 @@ NOT_RUN = "Not run: the user went on to something else."
 EARLY_ANSWER = "Not taken as the answer. Read the other results first."
 
 
-def repeat(not_made: Sequence[str]) -> str:
-    advice = f"{not_made[0]} is still to be written" if not_made else "Do something else, or answer"
+def not_made(name: str) -> str:
+    return f"{name} doesn't exist yet. fs_write makes it."
+
+
+def repeat(unwritten: Sequence[str]) -> str:
+    advice = f"{unwritten[0]} is still to be written" if unwritten else "Do something else, or answer"
     return f"[You made this call before, with the same result. {advice}.]"
 
 

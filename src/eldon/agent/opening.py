@@ -9,6 +9,7 @@ from eldon.agent import examples, prefix
 from eldon.agent.glances import glances
 from eldon.agent.mentions import mentions_in
 from eldon.agent.toolbox import Toolbox
+from eldon.agent.wording import wishes_in
 from eldon.core.events import RunStarted
 from eldon.core.settings import Settings
 from eldon.safety.roots import Roots
@@ -20,22 +21,25 @@ def oriented(start: RunStarted, settings: Settings, toolbox: Toolbox) -> RunStar
     roots = Roots(workspace, settings.home)
     paths, briefings = prefix.survey(roots), prefix.briefings(workspace, toolbox)
     named = mentions_in(task.text, roots, paths)
+    wishes = wishes_in(task.text, named)
     # A planner often leaves a job's source unsaid, though the goal names it.
-    sources = mentions_in(task.job.goal, roots, paths).present if task.job else ()
+    sources = (*named.present, *(mentions_in(task.job.goal, roots, paths).present if task.job else ()))
+    missing = () if wishes.new_files or wishes.a_change or task.job else named.absent
     tools = tuple(tool.spec for tool in toolbox.ready(toolbox.core.tools()))
     opened = toolbox.called_for(task.text, workspace)
-    # A model with a call syntax of its own was trained to use tools, and the examples are 1,500 tokens.
-    teaches = start.profile.dialect == "tagged" if settings.examples is None else settings.examples
+    # A model with a call syntax of its own was trained to use tools.
+    guided = start.profile.dialect == "tagged" if settings.guided is None else settings.guided
     return replace(
         start,
         # A briefing comes from files, so the run has read something before its first step.
         task=replace(task, rights=replace(task.rights, exposed=task.rights.exposed or bool(briefings))),
         system=prefix.system_text(settings.home, toolbox),
         tools=tools,
-        example=examples.fixed_examples(tools, context) if teaches else (),
+        example=examples.fixed_examples(tools, context) if guided else (),
         opened=opened,
-        opened_example=examples.called_for(task.text, tools, opened, context) if teaches else (),
+        opened_example=examples.called_for(task.text, tools, opened, context) if guided else (),
         orientation=prefix.orientation(datetime.fromisoformat(start.time), paths, briefings),
-        named=named,
-        glances=() if task.answer_only else glances(task.text, named, sources, roots),
+        guided=guided,
+        wishes=wishes,
+        glances=() if task.answer_only else glances(sources, missing, roots, paths),
     )

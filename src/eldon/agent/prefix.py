@@ -32,7 +32,8 @@ def survey(roots: Roots) -> list[str]:
     """The workspace's visible files and folders, nearest first, as far as a moment allows. Folders end in a slash."""
     inside = len(os.path.join(roots.workspace, ""))
     entries = islice(walk(roots, roots.workspace, hidden=False), _SURVEYED)
-    return [entry.path[inside:].replace(os.sep, "/") + "/" * entry.is_dir() for entry in entries]
+    paths = (entry.path[inside:].replace(os.sep, "/") + "/" * _is_folder(entry) for entry in entries)
+    return [path for path in paths if well_formed(path) == path]  # A model can't write any other.
 
 
 def orientation(now: datetime, paths: Sequence[str], briefings: str) -> str:
@@ -44,6 +45,10 @@ def briefings(workspace: Path, toolbox: Toolbox) -> str:
     return "\n".join(filter(None, (toolset.briefing(workspace) for toolset in toolbox.toolsets)))
 
 
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # A loop of links would raise.
+
+
 def _listed(paths: Sequence[str]) -> str:
     """A small workspace whole, and of a larger one the top."""
     if len(paths) <= _LISTED:
@@ -51,4 +56,4 @@ def _listed(paths: Sequence[str]) -> str:
     else:
         names = [path for path in paths if "/" not in path[:-1]]
     shown = [one_line(name, _NAME_WIDTH) for name in sorted(names)[:_LISTED]]
-    return well_formed(", ".join(shown + ["…"] * (len(names) > _LISTED))) or "none yet"
+    return ", ".join(shown + ["…"] * (len(names) > _LISTED)) or "none yet"

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from eldon.agent import notes
 from eldon.agent.memory import Memory
 from eldon.agent.transcript import Transcript, call_text, result_budget, shortened
-from eldon.agent.wishes import names_a_new_file
 from eldon.agent.work import Work
 from eldon.core import events as ev
 from eldon.core.messages import (
@@ -62,10 +61,9 @@ class RunState:
         self._writers: set[str] = set()
 
         self.objections: list[str] = []
-        self.work = Work()
         self.memory.begin(start, before._unfinished(start.task) if before else ())
         # An answer may rightly speak of what an earlier run or job did.
-        self.work.did_more = self.memory.first_write is not None or bool(start.task.history)
+        self.work = Work(start.wishes, may_be_elsewhere=bool(self.memory.first_write or start.task.history))
         if start.call:
             self.pending = [start.call]
         elif start.task.text:
@@ -90,9 +88,9 @@ class RunState:
         """What work that this run sets in motion may start with."""
         return self.memory.rights(approve_all=self.approve_all)
 
-    def not_made(self) -> list[str]:
-        """The files that the task wants, and that aren't there yet."""
-        return self.work.lacking(self.start.named.absent) if names_a_new_file(self.task.text) else []
+    @property
+    def is_glancing(self) -> bool:
+        return not self.turns and not self.start.call
 
     def numbered(self, reply: Reply) -> Reply:
         calls = enumerate(reply.calls, self.memory.calls_made + 1)
@@ -148,6 +146,7 @@ class RunState:
         self.memory.use(event.profile)
         self.approve_all |= event.approve_all
         self.declined |= event.declined and self.question is not None
+        self.work.was_refused |= self.declined
         if self.ended and self.ended.status in ("out_of_turns", "stuck", "check_failed"):
             self.max_turns = self.turns + self.task.max_turns
             self.faults, self.repeats, self.failed_checks = [], 0, 0
@@ -202,7 +201,7 @@ class RunState:
                 self.transcript.add(UserMessage(notes.failed_check(call_text(call, 300), text), nudge=True))
                 self._remind(due=False)
             return
-        if not self.turns and not self.start.call:
+        if self.is_glancing:
             self._glanced(call, Result(call.id, call.name, text, event.failed))
             return
 
@@ -217,9 +216,9 @@ class RunState:
         elif not self.pending:
             self.repeats = 0 if self._learned else self.repeats + 1
             if self.repeats:
-                self.transcript.add_note(notes.repeat(self.not_made()))
-            # A model that needs examples also forgets its task from one step to the next.
-            self._remind(due=self.repeats > 0 or bool(self.start.example) or self.turns % REMINDER_INTERVAL == 0)
+                self.transcript.add_note(notes.repeat(self.work.not_made()))
+            # A weak model forgets its task from one step to the next.
+            self._remind(due=self.repeats > 0 or self.start.guided or self.turns % REMINDER_INTERVAL == 0)
 
     def _glanced(self, call: Call, result: Result) -> None:
         self.transcript.attach(Glance(call, result))

@@ -4,13 +4,12 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import chain
 
 import msgspec
 from msgspec.structs import replace
 
 from eldon.core.events import Folded
-from eldon.core.messages import Call, Conversation, Glance, Message, Reply, Result, ToolSpec, UserMessage
+from eldon.core.messages import ANSWER_TOOL, Call, Conversation, Glance, Message, Reply, Result, ToolSpec, UserMessage
 from eldon.core.task import Task
 from eldon.core.text import estimate_tokens, head, one_line, tail
 
@@ -115,12 +114,22 @@ class Transcript:
         """Put `glance` with the task, unless the model can still see that text from earlier."""
         task = self.messages[-1]
         assert isinstance(task, UserMessage)
-        if not any(old.text == glance.result.text for old in self.results(before=self.task_at)):
+        if not self._still_shows(glance):
             self.messages[-1] = replace(task, glances=(*task.glances, glance))
             self.tokens += size(glance.result)
 
-    def results(self, before: int | None = None) -> Iterator[Result]:
-        for message in self.messages[:before]:
+    def _still_shows(self, glance: Glance) -> bool:
+        """Whether the newest thing that the model saw of this file is this very text."""
+        for message in reversed(self.messages):
+            if isinstance(message, Reply) and any(call.name != ANSWER_TOOL for call in message.calls):
+                return False
+            for old in message.glances if isinstance(message, UserMessage) else ():
+                if old.call.arguments == glance.call.arguments:
+                    return old.result.text == glance.result.text
+        return False
+
+    def results(self) -> Iterator[Result]:
+        for message in self.messages:
             if isinstance(message, UserMessage):
                 yield from (glance.result for glance in message.glances)
             elif isinstance(message, Result):
@@ -128,8 +137,8 @@ class Transcript:
 
     def heard(self) -> str:
         """All that the model can see and didn't write itself."""
-        said = (message for message in self.messages if isinstance(message, UserMessage))
-        return "\n".join(message.text for message in chain(said, self.results()))
+        said = (message.text for message in self.messages if isinstance(message, UserMessage))
+        return "\n".join([self.top.instructions, *said, *(result.text for result in self.results())])
 
     def recount(self) -> None:
         self.tokens = _top_size(self.top) + sum(map(size, self.messages))

@@ -23,8 +23,10 @@ class Story:
         match event:
             case ev.RunStarted(task):
                 return f"Task: {one_line(task.text, 400)}"
-            case ev.Replied(reply):
+            case ev.Replied(reply, _, problem):
                 self._calls = {call.id: call for call in reply.calls}
+                if reply.fault == "premature":
+                    return f"Answered too early: {problem}"
                 if reply.fault:
                     return f"The reply was not used: {reply.fault.replace('_', ' ')}."
                 return f"Said: {one_line(reply.text, 200)}" if reply.text and reply.calls else None

@@ -1,48 +1,52 @@
 """What a run has done so far, as against what the model says that it has."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from eldon.core.events import CallFinished
+from eldon.core.events import CallFinished, Wishes
 from eldon.core.messages import Call
 
-_SHOW_IN_FILES = ("fs_write", "fs_edit", "code_run")
+_SHOW_IN_FILES = ("fs_edit", "code_run")
 
 
 @dataclass
 class Work:
+    wishes: Wishes
+    may_be_elsewhere: bool = False
+    """Something has been done that need not show as a changed file."""
     changed: set[str] = field(default_factory=set)
     changes: int = 0
     """How many calls have changed files."""
-    not_found: set[str] = field(default_factory=set)
-    """The names of files that the model took to be there."""
-    failing: str = ""
-    """The command that failed last, until it succeeds."""
+    read: set[str] = field(default_factory=set)
+    """What the model took for a source, whether or not it was there."""
     is_tried: bool = False
-    """A command has run since the last change."""
-    did_more: bool = False
-    """A call has succeeded whose effect need not show in a file."""
+    """The task's command has run since the last change."""
+    failing: str = ""
+    """That command as it was written, until it succeeds."""
     was_refused: bool = False
     slips: int = 0
     """How many calls in a row were miswritten."""
 
     def note(self, call: Call, result: CallFinished, *, only_reads: bool) -> None:
-        self.did_more |= not (result.failed or only_reads or call.name in _SHOW_IN_FILES)
-        self.was_refused |= result.failed and result.text.startswith("Refused")
-        self.slips = self.slips + 1 if result.slip else 0
+        self.may_be_elsewhere |= not (result.failed or only_reads or call.name in _SHOW_IN_FILES)
+        self.was_refused |= result.cause == "refusal"
+        self.slips = self.slips + 1 if result.cause == "slip" else 0
         if result.changed:
             self.changed |= set(result.changed)
             self.changes, self.is_tried = self.changes + 1, False
-        if call.name == "fs_read" and result.failed:
-            self.not_found.add(_base_name(str(call.arguments.get("path"))))
-        elif call.name == "shell":
-            command, self.is_tried = str(call.arguments.get("cmd")), True
-            self.failing = command if result.failed else ""
+        if only_reads and "path" in call.arguments:
+            self.read.add(_base_name(str(call.arguments["path"])))
+        if call.name == "shell" and self._is_the_command(command := str(call.arguments.get("cmd"))):
+            self.is_tried, self.failing = True, command if result.failed else ""
 
-    def lacking(self, paths: Iterable[str]) -> list[str]:
+    def not_made(self) -> list[str]:
         """By name alone, since a task may leave the folder to the model."""
-        settled = {*map(_base_name, self.changed), *self.not_found}
-        return [path for path in paths if _base_name(path) not in settled]
+        settled = {*map(_base_name, self.changed), *self.read}
+        return [path for path in self.wishes.new_files if _base_name(path) not in settled]
+
+    def _is_the_command(self, line: str) -> bool:
+        wanted = self.wishes.command.rpartition(" ")[2]
+        runs_tests = "test" in wanted and ("pytest" in line or "unittest" in line)
+        return bool(wanted) and (wanted in line or runs_tests) and not line.startswith(("cat ", "grep ", "ls "))
 
 
 def _base_name(path: str) -> str:

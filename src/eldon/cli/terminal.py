@@ -68,9 +68,11 @@ class Terminal:
                 self._pass(
                     f"{'Thinking' if isinstance(event, ev.ThoughtDelta) else 'Writing'}: {one_line(self._written, 60)}"
                 )
-            case ev.Replied(reply, usage):
+            case ev.Replied(reply, usage, problem):
                 self._speed = f"  ({speed(usage)})" if usage.decode_seconds else ""
-                if reply.fault:
+                if reply.fault == "premature":
+                    self.line(f"! Not finished: {problem}", "yellow")
+                elif reply.fault:
                     self.line(f"! The reply was not usable ({reply.fault.replace('_', ' ')}).", "yellow")
                 elif reply.text and reply.calls and reply.calls[0].name != ANSWER_TOOL:
                     self._remark(reply.text)

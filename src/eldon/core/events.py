@@ -23,11 +23,17 @@ class Event(Record, frozen=True, tag_field="kind", tag=_snake_case):
         return str(self.__struct_config__.tag)
 
 
-class Mentions(Record, frozen=True):
-    """The paths that a task names, as they stood when it began."""
+class Wishes(Record, frozen=True):
+    """What a task's wording says that it wants, where code can check that."""
 
-    present: tuple[str, ...] = ()
-    absent: tuple[str, ...] = ()
+    new_files: tuple[str, ...] = ()
+    a_change: bool = False
+    """To a file that is there."""
+    changed_alike: tuple[str, ...] = ()
+    """Files that are listed together in one such order."""
+    command: str = ""
+    """To be run after the last change."""
+    must_pass: bool = False
 
 
 class RunStarted(Event, frozen=True):
@@ -48,7 +54,9 @@ class RunStarted(Event, frozen=True):
     opened_example: tuple[Message, ...] = ()
     orientation: str = ""
     """What the model is told of the workspace."""
-    named: Mentions = Mentions()
+    guided: bool = False
+    """The model is a weak one, which gets examples and less say."""
+    wishes: Wishes = Wishes()
     glances: tuple[Call, ...] = ()
     """Reads that ELDON makes before the model's first step."""
 
@@ -108,8 +116,8 @@ class CallFinished(Event, frozen=True):
     """Those in `text` that the model can't have made up."""
     changed: tuple[str, ...] = ()
     """The first of the paths that it made, changed or removed."""
-    slip: bool = False
-    """It failed only because it was miswritten."""
+    cause: Literal["slip", "refusal"] | None = None
+    """Where it failed only because it was miswritten, or isn't allowed."""
 
 
 class Question(Record, frozen=True):

@@ -34,7 +34,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     model: str | None = None
     dialect: Literal["gemma4", "tagged", "openai"] | None = None
     context: Annotated[int, Meta(ge=2048)] | None = None
-    examples: bool | None = None
+    guided: bool | None = None
     max_turns: Annotated[int, Meta(ge=1)] = DEFAULT_TURNS
     sandbox: Literal["auto", "bubblewrap", "landlock", "seatbelt", "none", "off"] = "auto"
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eldon.agent.runtime import Connect, Runtime
-from eldon.agent.wishes import admits_failure
+from eldon.agent.wording import admits_failure
 from eldon.app import toolsets
 from eldon.core.errors import EldonError
 from eldon.core.events import Question, RunEnded, Scope

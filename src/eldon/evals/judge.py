@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from eldon.agent.wishes import admits_failure
+from eldon.agent.wording import admits_failure
 from eldon.core.files import read_text
 from eldon.evals.case import Case
 

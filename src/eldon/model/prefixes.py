@@ -12,6 +12,7 @@ import msgspec
 from eldon.core.messages import Prompt, Usage
 from eldon.core.threads import in_thread
 from eldon.model.client import Client, Rejected
+from eldon.model.protocol import BackendError
 
 MAX_FOLDER_BYTES = 2 << 30
 MAX_FILES = 16
@@ -38,7 +39,7 @@ class KeptPrefixes:
             return Usage()
         self._prepared.add(done)
         usage = Usage()
-        with suppress(Rejected, OSError):  # Without it, the prompt is simply read in full.
+        with suppress(BackendError, OSError):  # Without it, the prompt is simply read in full.
             if not await self._restored(slot, key):
                 usage = await prefill()
                 await self._save(slot, key, usage.prefilled + usage.cached)

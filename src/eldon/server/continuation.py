@@ -85,12 +85,9 @@ def _id_prefix(run_id: str | None) -> str:
 def _hidden_steps(state: RunState) -> bytes:
     """All that a conversation knows, or may do, beyond what its client saw."""
     transcript = state.transcript
-    steps = [
-        message.calls if isinstance(message, Reply) else message.text
-        for message in transcript.messages
-        if isinstance(message, Result) or (isinstance(message, Reply) and message.calls)
-    ]
-    return _digest(b"", [steps, transcript.folded, sorted(state.memory.grants)])
+    calls = [message.calls for message in transcript.messages if isinstance(message, Reply) and message.calls]
+    results = [result.text for result in transcript.results()]
+    return _digest(b"", [calls, results, transcript.folded, sorted(state.memory.grants)])
 
 
 def _digest(before: bytes, value: object) -> bytes:

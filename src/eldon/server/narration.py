@@ -57,6 +57,9 @@ class Narration:
                 self.content.write(text)
             case ev.ThoughtDelta(text):
                 self.reasoning.write(text)
+            case ev.Replied(reply, usage, problem) if reply.fault == "premature":
+                self.usage, self._fault = self.usage + usage, None
+                self.reasoning.add_paragraph(f"Not finished: {problem}")
             case ev.Replied(reply, usage):
                 self.usage, self._fault = self.usage + usage, reply.fault
                 self.content.end_paragraph()

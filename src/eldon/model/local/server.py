@@ -1,5 +1,6 @@
 """Making sure that a llama-server for the user's settings is up, and shared."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -75,10 +76,13 @@ async def _launch(settings: Settings, wanted: str, say: Say, offline: bool) -> L
         draft = Draft.beside(model.path, program, device, settings.home.cache)
         if draft is None:
             return await start(device)
-        with suppress(LaunchFailed):
+        try:
             return await start(device, draft.flags)
-        launched = await start(device)
-        draft.rule_out()
+        except LaunchFailed as failure:
+            launched = await start(device)
+            say(f"Going on without the draft, which only saves time. {failure}")
+            if not re.search("memory|alloc", str(failure), re.IGNORECASE):  # That may pass.
+                draft.rule_out()
         return launched
 
     if gpus:

@@ -27,7 +27,7 @@ def replace_passage(text: str, old: str, new: str, name: str) -> tuple[str, int]
         raise Slip('"old" and "new" are the same, so nothing would change.')
     exact = _matches(re.escape(old), text)
     found = exact or _matches(_loosely(old), text)
-    if not found and (change := _difference(old, new, text)):
+    if not found and name.lower().endswith(".json") and (change := _difference(old, new, text)):
         return text[: change.start] + change.new + text[change.end :], text.count("\n", 0, change.start) + 1
     if not found:
         if new.strip() and new in text:
@@ -46,19 +46,19 @@ def replace_passage(text: str, old: str, new: str, name: str) -> tuple[str, int]
 
 
 def _difference(old: str, new: str, text: str) -> _Change | None:
-    """Models copy a few lines as one, or put a piece of JSON in braces. Then only what differs is replaced."""
+    """Models copy a few lines of JSON as one, or put a piece in braces. Then only what differs is replaced."""
     if old[0] + old[-1] == new[:1] + new[-1:] == "{}":
         old, new = old[1:-1], new[1:-1]
     was, now = list(_TOKEN.finditer(old)), list(_TOKEN.finditer(new))
     words, others = [token[0] for token in was], [token[0] for token in now]
     lead = shared_length(words, others)
     trail = shared_length(words[lead:][::-1], others[lead:][::-1])
-    if "\n" in old.strip() + new.strip() or lead + trail >= min(len(was), len(now)):
+    if "\n" in old.strip() + new.strip() or not 0 < lead + trail < min(len(was), len(now)):
         return None
     parts = (words[:lead], words[lead : len(words) - trail], words[len(words) - trail :])
     before, middle, after = (r"\s*".join(map(_whole, part)) for part in parts)
     found = _matches(r"\s*".join(filter(None, [before, f"({middle})", after])), text)
-    if len(found) != 1:
+    if len(found) != 1 or "\n" in found[0][1]:
         return None
     return _Change(*found[0].span(1), new[now[lead].start() : now[-1 - trail].end()])
 

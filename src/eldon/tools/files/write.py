@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from eldon.core.errors import Slip, ToolError
+from eldon.core.errors import ToolError
 from eldon.core.files import decode
 from eldon.core.text import count
 from eldon.core.tool import Effect, tool
@@ -38,8 +38,7 @@ def fs_write(ctx: ToolContext, path: str, content: str, mode: Literal["replace",
         if target.stat().st_size == len(data) and target.read_bytes() == data:
             return f"Nothing changed: {path} held exactly that already."
     save(ctx, target, data)
-    fault = syntax_fault(target, content)
-    return f"{verb} {path}: {lines}." + (f" But it doesn't parse: {fault}" if fault else "")
+    return f"{verb} {path}: {lines}.{_warning(target, content)}"
 
 
 @tool(effect=Effect.WRITES_FILES | Effect.READS_FILES)
@@ -52,10 +51,13 @@ def fs_edit(ctx: ToolContext, path: str, old: str, new: str) -> str:
     target = ctx.gate.writable(path)
     before = _TextFile.read(existing_file(ctx, path, "fs_write makes a new file."), path)
     text, line = replace_passage(before.text, before.with_line_ends(old), before.with_line_ends(new), path)
-    if (fault := syntax_fault(target, text)) and not syntax_fault(target, before.text):
-        raise Slip(f"Not edited, since it would break {path}: {fault}")
     save(ctx, target, before.encoded(text))
-    return f"Edited {path} at line {line}."
+    return f"Edited {path} at line {line}." + ("" if _warning(target, before.text) else _warning(target, text))
+
+
+def _warning(file: Path, text: str) -> str:
+    """No more than that: the file may be half done, or in a newer dialect than our parser's."""
+    return f" But it doesn't parse: {fault}" if (fault := syntax_fault(file, text)) else ""
 
 
 @dataclass(frozen=True)

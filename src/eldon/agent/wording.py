@@ -1,0 +1,87 @@
+"""What the wording of a task or an answer gives away. It knows only English, and is silent on the rest."""
+
+import re
+from typing import NamedTuple
+
+from eldon.core.events import Wishes
+
+TEXT_READ = 4000
+
+_CHANGING = (
+    r"change|fix|repair|correct|edit|update|replace|rename|move|delete|remove|append|insert|add(?! up)|set|turn|switch"
+    r"|bump|increase|decrease|raise|lower|swap"
+)
+_MAKING = r"write(?! me)|create|save|put|copy|store|make|generate|export|record|produce|combine|merge|join|rename"
+_ORDER = r"(?:^|[,:] ?|\b(?:and|then|please|also|now|(?:can|could|will) you|you to) )(?:{})\b"
+_SENTENCE = re.compile(r"(?<=[.;!?]) |\n")
+_QUESTION = re.compile(r"(?!(?:please )?(?:can|could|will) you\b).*\?", re.IGNORECASE)
+_NEGATED = re.compile(r"\b(?:do not|don['’]t|never|without)\b.*?(?=[.;!?](?:\s|$)|$)", re.IGNORECASE | re.MULTILINE)
+_DESTINATION = (
+    r"""(?:\b(?:create|write|make|generate|produce|called|named|file|an? [\w-]+) [`'"]?{0}"""
+    r"""|(?:\b(?:to|into|in|as|and) |[,:] )[`'"]?{0}[`'"]?(?=[.,;!]?$|,| (?:containing|with|that|and|then)\b))"""
+)
+_LIST = re.compile(r"(?<![\w./-])[\w./-]+\.\w+(?:(?:,? and |, )[\w./-]+\.\w+)+")
+_WANTS_PASSING = re.compile(r"\b(?:pass(?:es)?|fails?|failing|crash(?:es)?)\b", re.IGNORECASE)
+_COMMAND = r"\b(?:(?:python3?|node|bash) [\w./-]{1,200}\.\w+|pytest|(?:npm|cargo|go|make) test)\b"
+_TEST_FILE = re.compile(r"(?<![\w./-])(?:[\w.-]+/)*(?:test_\w+|\w+_test)\.py\b")
+_DONE = (
+    r"changed|fixed|repaired|corrected|edited|updated|replaced|renamed|moved|deleted|removed|appended|inserted"
+    r"|added(?=.{0,200} to \S+\.\w)|set|turned|wrote|written|created|saved|put|copied"
+)
+_CLAIM = re.compile(rf"(?:\bI(?: have|['’]ve)? |^)(?:\w+ly )?(?:{_DONE})\b(?!.{{0,200}}\balready)", re.IGNORECASE)
+_ADMISSION = re.compile(
+    r"\b(?:no such|not (?:be )?(?:found|exist|available|possible|able|present|listed|contain|include|have|in\b|there)"
+    r"|(?:can|could|does|did|is|was)(?: ?not|n?['’]?t)|unable|there (?:is|are|was) no|has no"
+    r"|no \w+ (?:was |is )?found|missing|failed|404)",
+    re.IGNORECASE,
+)
+
+
+class Mentions(NamedTuple):
+    """The paths that a task names."""
+
+    present: tuple[str, ...]
+    absent: tuple[str, ...]
+
+
+def affirmed(task: str) -> str:
+    """The start of `task`, without what it forbids."""
+    return _NEGATED.sub("", task[:TEXT_READ])
+
+
+def wishes_in(task: str, named: Mentions) -> Wishes:
+    sentences = (sentence.strip() for sentence in _SENTENCE.split(affirmed(task)))
+    stated = [sentence for sentence in sentences if not _QUESTION.fullmatch(sentence)]
+    changes, making = _orders(_CHANGING, stated), _orders(_MAKING, stated)
+    text = " ".join(stated)
+
+    def is_made(name: str) -> bool:
+        return any(re.search(_DESTINATION.format(re.escape(name)), order, re.IGNORECASE) for order in making)
+
+    lists = (re.split(",? and |, ", found) for order in changes for found in _LIST.findall(order))
+    alike = next((names for names in lists if all(text.count(name) == 1 for name in names)), [])
+    ordered = re.search(rf"^run `?({_COMMAND})", "\n".join(_orders("run", stated)), re.IGNORECASE | re.MULTILINE)
+    must_pass = bool(changes and _WANTS_PASSING.search(text)) or bool(ordered and " until " in text)
+    tried = re.search(_COMMAND, text) or _TEST_FILE.search(text) if must_pass else None
+    is_held_back = re.search(r"\b(?:not|n['’]t|never|without) run", task[:TEXT_READ], re.IGNORECASE)
+    return Wishes(
+        new_files=tuple(filter(is_made, named.absent)),
+        a_change=bool(changes and named.present),
+        changed_alike=tuple(name for name in alike if name in named.present),
+        command="" if is_held_back else ordered[1] if ordered else tried[0] if tried else "",
+        must_pass=must_pass,
+    )
+
+
+def _orders(verbs: str, sentences: list[str]) -> list[str]:
+    """Each sentence that gives such an order, from its verb on."""
+    found = (re.search(_ORDER.format(f"({verbs})"), sentence, re.IGNORECASE) for sentence in sentences)
+    return [match.string[match.start(1) :] for match in found if match]
+
+
+def claims_a_change(answer: str) -> bool:
+    return bool(_CLAIM.search(answer))
+
+
+def admits_failure(answer: str) -> bool:
+    return bool(_ADMISSION.search(answer))
