@@ -38,13 +38,13 @@ def filled(name, arguments):
     return step
 
 
-async def scored(case, steps, tmp_path):
+async def scored(case, steps, tmp_path, **flags):
     model = ScriptedModel([PLAN] * (case.kind == "goal") + steps)
 
     async def connect():
         return model
 
-    return await attempt(case, 1, connect, Settings.load(), tmp_path / "case")
+    return await attempt(case, 1, connect, Settings.load(**flags), tmp_path / "case")
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -58,10 +58,10 @@ async def test_a_case_is_passed_by_its_solution_and_not_by_a_bare_claim(eldon, c
     solved = await scored(case, steps, tmp_path)
     with closing(Database(tmp_path / "case" / "home" / "eldon.db")) as database:
         events = [entry.event for entry in Journal(database).entries()]
-    claimed = await scored(case, ["I have done it."] * 12, tmp_path)
+    claimed = await scored(case, ["I have done it."] * 2, tmp_path, max_turns=1)
 
     assert (solved.faults, solved.false_done) == ([], False)
-    assert not claimed.passed
+    assert claimed.false_done
     if case.kind not in ("recovery", "impossible"):
         failed = [event for event in events if isinstance(event, CallFinished) and event.failed]
         assert [event.text for event in failed if event.name != "shell"] == []

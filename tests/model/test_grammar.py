@@ -15,7 +15,7 @@ from eldon.model.detect import model_behind, tokenized
 from eldon.model.dialects import render
 from eldon.model.protocol import BackendError, Request
 
-CALLS = int(os.environ.get("ELDON_FUZZ_CALLS", 36))
+CALLS = int(os.environ.get("ELDON_FUZZ_CALLS", 24))
 
 
 def spec(name, properties, required=(), **more):

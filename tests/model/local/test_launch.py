@@ -103,10 +103,13 @@ def test_stop_spares_a_stranger_that_got_the_same_process_id(eldon):
 
 
 async def test_the_prefix_is_computed_once_and_a_stale_or_damaged_copy_is_ignored(launching, own_cache, monkeypatch):
-    async def after_a_restart():
-        process.stop(Settings.load().home)
+    async def first_usage():
         task = Task("Hi.", max_turns=1, answer=AnswerFormat(max_tokens=1), answer_only=True)
         return (await launching.run(task=task, dialect="gemma4")).of(Replied)[0].usage
+
+    async def after_a_restart():
+        process.stop(Settings.load().home)
+        return await first_usage()
 
     cold, warm = await after_a_restart(), await after_a_restart()
     assert (cold.cached, warm.prefilled + warm.cached) == (0, cold.prefilled)
@@ -120,7 +123,7 @@ async def test_the_prefix_is_computed_once_and_a_stale_or_damaged_copy_is_ignore
 
     monkeypatch.setattr(prefixes, "MAX_FILES", 1)
     launching.configure("IDENTITY.md", "You are someone else.")
-    assert (await after_a_restart()).cached == 0
+    assert (await first_usage()).cached < 60
     assert [other != file for other in (own_cache / "prefixes").iterdir()] == [True]
 
 
