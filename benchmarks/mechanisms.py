@@ -39,7 +39,8 @@ WITHOUT: dict[str, dict[str, Any]] = {
     },
     "reminder": {"eldon.agent.notes.reminder": giving("")},
     "listing": {"eldon.agent.prefix.orientation": giving("")},
-    "repeats": {"eldon.agent.notes.repeat": giving(""), "eldon.agent.steps.MAX_REPEATS": sys.maxsize},
+    # Three repeats in a row still end a run, which otherwise goes round until its turns are used up.
+    "repeats": {"eldon.agent.notes.repeat": giving("")},
     "types": {"eldon.model.grammar.Grammar.arguments": any_arguments},
     "cues": {"eldon.agent.toolbox.Toolbox.called_for": every_other_tool},
 }
