@@ -30,7 +30,7 @@ def every_other_tool(toolbox: Toolbox, task: str, workspace: Path) -> tuple[Tool
 
 
 WITHOUT: dict[str, dict[str, Any]] = {
-    "examples": {"eldon.agent.examples.every_example": giving([]), "eldon.agent.state.REMINDER_INTERVAL": 1},
+    "examples": {"eldon.agent.examples.every_example": giving([])},
     "glances": {"eldon.agent.opening.glances": giving(())},
     "objections": {"eldon.agent.loose_ends._is_open_to_doubt": giving(False)},
     "narrowing": {
