@@ -25,15 +25,17 @@ def prompt_for(state: RunState) -> Prompt:
     return render(state.transcript.conversation(), state.memory.profile)
 
 
-def fixed_pieces(state: RunState) -> int:
+def fixed_pieces(state: RunState, prompt: Prompt) -> int:
     """What two quite different conversations would share. A client's own prompt has no such part."""
     top, profile = state.transcript.top, state.memory.profile
     assert profile is not None
-    if not top.system or (top.instructions and profile.dialect == "tagged"):
+    if not top.system:
         return 0
     bare = replace(top, opened=(), opened_example=(), instructions="", messages=(UserMessage("a"),))
     other = replace(bare, opened=top.tools[:1], messages=(UserMessage("b"),))
-    return shared_length(render(bare, profile), render(other, profile))
+    fixed = render(bare, profile)
+    del fixed[shared_length(fixed, render(other, profile)) :]
+    return len(fixed) if prompt[: len(fixed)] == fixed else 0  # A user's instructions may stand inside it.
 
 
 def prompted(previous: Prompt, prompt: Prompt) -> Prompted:
@@ -63,8 +65,9 @@ def request_for(state: RunState, toolbox: Toolbox) -> Request:
     limit = task.answer.max_tokens
     # With no tool declared the whole reply is the answer, so the server can stop at exactly its limit.
     longest = limit if limit and not state.start.tools else max(MAX_REPLY_TOKENS, limit or 0)
+    prompt = prompt_for(state)
     return Request(
-        prompt=prompt_for(state),
+        prompt=prompt,
         max_tokens=min(room - thought_tokens, longest),
         tools=tuple(specs),
         declared=bool(state.start.tools),
@@ -77,7 +80,7 @@ def request_for(state: RunState, toolbox: Toolbox) -> Request:
         own_tools=client is None and not task.answer_only,
         foreign_schemas=foreign or task.answer.schema is not None,
         background=task.background or task.aside,
-        fixed=0 if state.turns else fixed_pieces(state),
+        fixed=0 if state.turns else fixed_pieces(state, prompt),
     )
 
 

@@ -12,20 +12,22 @@ from eldon.agent.mentions import mentions_in
 from eldon.core.files import read_text
 from eldon.core.messages import Call
 from eldon.safety.roots import Roots
+from eldon.tools.files.read import READERS
 
 MAX_GLANCES = 6
 MAX_FILE_BYTES = 2000
 MAX_TOTAL_BYTES = 4000
 MAX_TABLE_BYTES = 2 << 20
 
-_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+_TABLES = (".csv", ".tsv", *READERS["table_query"])
 _TABLE_COST = 300
 _TINY_BYTES = 500
 _IMPORT = re.compile(r"^(?:from|import) (\w+)", re.MULTILINE)
 _SECRET = re.compile(
     r"secret|credential|passw|token|(?<![a-z])(?:api)?keys?\b|\bid_|\.(?:pem|p12|pfx|env|tfvars)$", re.I
 )
-_NOT_TEXT = re.compile(r"\.(?:pdf|docx|pptx|zip|gz|png|jpe?g|gif|ico|webp|db|sqlite|kdbx|bin)$", re.IGNORECASE)
+_BINARY = (".zip", ".gz", ".png", ".jpg", ".jpeg", ".gif", ".ico", ".webp", ".db", ".sqlite", ".kdbx", ".bin")
+_NOT_TEXT = (*READERS["doc_parse"], *_BINARY)
 
 
 def glances(present: Sequence[str], missing: Sequence[str], roots: Roots, surveyed: Sequence[str]) -> tuple[Call, ...]:
@@ -35,7 +37,7 @@ def glances(present: Sequence[str], missing: Sequence[str], roots: Roots, survey
     calls: list[Call] = []
     room = MAX_TOTAL_BYTES
     for name in names:
-        if len(calls) == MAX_GLANCES or _SECRET.search(name) or _NOT_TEXT.search(name):
+        if len(calls) == MAX_GLANCES or _SECRET.search(name) or name.lower().endswith(_NOT_TEXT):
             continue
         with suppress(OSError):
             size, is_table = (roots.workspace / name).stat().st_size, name.lower().endswith(_TABLES)

@@ -13,12 +13,14 @@ from eldon.core.tool import Tool
 
 
 def narrowed(tools: Sequence[Tool], state: RunState) -> list[ToolSpec]:
-    if state.memory.profile and state.memory.profile.dialect == "openai":
-        return [tool.spec for tool in tools]  # It has no grammar, and another list of tools would cost its cache.
+    if state.memory.profile and not state.memory.profile.has_grammar:
+        return [tool.spec for tool in tools]  # Another list of tools would cost the server its cache.
     if path := _claimed_file(state):
         return [_limited(tool.spec, "path", [path]) for tool in tools if tool.name == "fs_write"]
     heard, barred = state.transcript.heard(), _barred(state)
-    specs = (_with_known_ids(tool, heard) for tool in tools if tool.name not in barred)
+    patterns = {pattern for tool in tools for pattern in tool.ids.values()}
+    ids = {pattern: sorted(set(re.findall(pattern, heard))) for pattern in patterns}
+    specs = (_with_known_ids(tool, ids) for tool in tools if tool.name not in barred)
     return [spec for spec in specs if spec]
 
 
@@ -44,13 +46,13 @@ def _barred(state: RunState) -> set[str]:
     return barred
 
 
-def _with_known_ids(tool: Tool, heard: str) -> ToolSpec | None:
+def _with_known_ids(tool: Tool, ids: dict[str, list[str]]) -> ToolSpec | None:
     """An id can only be copied from the conversation. None while there is none to copy."""
     spec = tool.spec
     for name, pattern in tool.ids.items():
-        if not (known := sorted(set(re.findall(pattern, heard)))):
+        if not ids[pattern]:
             return None
-        spec = _limited(spec, name, known)
+        spec = _limited(spec, name, ids[pattern])
     return spec
 
 

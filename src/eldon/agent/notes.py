@@ -22,7 +22,6 @@ FAULT_ENDINGS: dict[Fault, str] = {
     "open_string": "The model kept leaving a string in its call open.",
     "malformed": "The model kept making calls that can't be used.",
     "bare_call": "The model kept writing calls as plain text.",
-    "premature": "The model kept answering before the work was done.",
 }
 DECLINED = "The user declined this. Don't try to do it another way; go on without it, or say what you need."
 UNKNOWN_OUTCOME = "ELDON was interrupted during this call, so its outcome is unknown. Check before you repeat it."

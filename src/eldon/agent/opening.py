@@ -27,8 +27,7 @@ def oriented(start: RunStarted, settings: Settings, toolbox: Toolbox) -> RunStar
     missing = () if wishes.new_files or wishes.a_change or task.job else named.absent
     tools = tuple(tool.spec for tool in toolbox.ready(toolbox.core.tools()))
     opened = toolbox.called_for(task.text, workspace)
-    # A model with a call syntax of its own was trained to use tools.
-    guided = start.profile.dialect == "tagged" if settings.guided is None else settings.guided
+    guided = not start.profile.has_own_calls if settings.guided is None else settings.guided
     return replace(
         start,
         # A briefing comes from files, so the run has read something before its first step.

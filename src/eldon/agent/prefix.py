@@ -11,7 +11,7 @@ from eldon.core import machine
 from eldon.core.home import Home
 from eldon.core.text import one_line, well_formed
 from eldon.safety.roots import Roots
-from eldon.tools.files.walk import walk
+from eldon.tools.files.walk import leads_to_folder, walk
 
 _RULES = (
     "Do the user's task with your tools, step by step. Never guess what a file holds: read it. "
@@ -32,7 +32,7 @@ def survey(roots: Roots) -> list[str]:
     """The workspace's visible files and folders, nearest first, as far as a moment allows. Folders end in a slash."""
     inside = len(os.path.join(roots.workspace, ""))
     entries = islice(walk(roots, roots.workspace, hidden=False), _SURVEYED)
-    paths = (entry.path[inside:].replace(os.sep, "/") + "/" * _is_folder(entry) for entry in entries)
+    paths = (entry.path[inside:].replace(os.sep, "/") + "/" * leads_to_folder(entry) for entry in entries)
     return [path for path in paths if well_formed(path) == path]  # A model can't write any other.
 
 
@@ -43,10 +43,6 @@ def orientation(now: datetime, paths: Sequence[str], briefings: str) -> str:
 
 def briefings(workspace: Path, toolbox: Toolbox) -> str:
     return "\n".join(filter(None, (toolset.briefing(workspace) for toolset in toolbox.toolsets)))
-
-
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # A loop of links would raise.
 
 
 def _listed(paths: Sequence[str]) -> str:

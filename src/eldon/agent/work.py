@@ -40,6 +40,8 @@ class Work:
 
     def not_made(self) -> list[str]:
         """By name alone, since a task may leave the folder to the model."""
+        if not self.wishes.new_files:
+            return []
         settled = {*map(_base_name, self.changed), *self.read}
         return [path for path in self.wishes.new_files if _base_name(path) not in settled]
 

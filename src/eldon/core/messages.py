@@ -121,6 +121,15 @@ class Profile(Record, frozen=True):
     """Gemma 4's larger sizes start a turn with an empty thought when thinking is off."""
     frames: Frames | None = None
 
+    @property
+    def has_grammar(self) -> bool:
+        return self.dialect != "openai"
+
+    @property
+    def has_own_calls(self) -> bool:
+        """The model was trained to use tools."""
+        return self.dialect != "tagged"
+
 
 Prompt = list[Any]
 """Token ids and strings for `/completion`; for a chat endpoint, its tools and messages."""

@@ -46,6 +46,12 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
+def fenced(text: str, language: str = "") -> str:
+    """`text` as a Markdown code block that nothing in it can close."""
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     """`count(2, "line")` is "2 lines"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -4,7 +4,7 @@ import re
 
 from eldon.agent.driven import Approver
 from eldon.core.events import Question, Scope
-from eldon.core.text import printable
+from eldon.core.text import fenced, printable
 
 _SCOPES: dict[str, Scope] = {
     **dict.fromkeys(("yes", "y", "ok", "okay", "sure", "approve", "approved", "allow", "go ahead", "once"), "once"),
@@ -18,9 +18,8 @@ _LONGEST_ANSWER = 40
 def asked(question: Question, run_id: str) -> str:
     """The run's id makes the words unique, so that an answer to them can't be taken for one to any other's."""
     shown = printable(f"{question.summary}?\n\n{question.detail}".rstrip())
-    # The model chose some of these words. Inside a fence that they can't close, Markdown hides none of them.
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", shown))])
-    return f"{fence}text\n{shown}\n{fence}\n\nMay I do this? Reply yes, no or always. (Run {run_id})"
+    # The model chose some of these words. Inside a fence, Markdown hides none of them.
+    return f"{fenced(shown, 'text')}\n\nMay I do this? Reply yes, no or always. (Run {run_id})"
 
 
 def scope_of(answer: str) -> Scope | None:

@@ -17,6 +17,7 @@ from eldon.core.messages import (
     ToolSpec,
     UserMessage,
 )
+from eldon.core.text import fenced
 from eldon.model.markers import defused, pieces
 from eldon.model.tagged.calls import RULES, declaration, schema_declaration, with_answer_tool, written
 
@@ -61,7 +62,7 @@ def _heard(message: Message) -> str:
     tools = f"\nNew tools:\n{_declarations(message.declares).rstrip()}" if message.declares else ""
     if not isinstance(message, Result):
         # A model that copies examples goes by what it read last, so the task follows the files.
-        files = (f"{each.call.arguments['path']}:\n```\n{each.result.text.rstrip()}\n```\n" for each in message.glances)
+        files = (f"{each.call.arguments['path']}:\n{fenced(each.result.text.rstrip())}\n" for each in message.glances)
         return ("".join(files) + message.text.strip() + tools).lstrip()
     if message.name == ANSWER_TOOL and not message.failed:
         return ""

@@ -9,7 +9,7 @@ from eldon.core.text import count, head
 from eldon.core.tool import Effect, tool
 from eldon.tools.context import ToolContext
 from eldon.tools.files.access import existing
-from eldon.tools.files.walk import walk
+from eldon.tools.files.walk import leads_to_folder, walk
 
 _MAX_LISTED = 2000
 _NOTE_TOKENS = 30
@@ -45,7 +45,7 @@ def _matches(ctx: ToolContext, top: Path, glob: str, *, ignoring: bool) -> tuple
         if pattern.fullmatch(name := entry.path[inside:].replace(os.sep, "/")):
             total += 1
             if total <= _MAX_LISTED:
-                names.append(prefix + name + "/" * entry.is_dir())
+                names.append(prefix + name + "/" * leads_to_folder(entry))
     return names, total
 
 

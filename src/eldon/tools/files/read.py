@@ -13,7 +13,7 @@ from eldon.tools.files.access import existing_file
 _CHUNK = 1 << 20
 _NOTE_TOKENS = 40
 _OPENING_TOKENS = 200
-_READERS = {
+READERS = {
     "doc_parse": (".pdf", ".docx", ".pptx"),
     "table_query": (".xlsx", ".xlsm", ".xls", ".ods", ".parquet"),
 }
@@ -55,7 +55,7 @@ def fs_read(ctx: ToolContext, path: str, start: int = 1, end: int | None = None)
 
 def text_encoding(file: Path, shown: str) -> str:
     """The encoding of `file`. Raises ToolError, naming the tool to use, if it isn't text."""
-    for reader, suffixes in _READERS.items():
+    for reader, suffixes in READERS.items():
         if file.suffix.lower() in suffixes:
             raise ToolError(f"{shown} is not plain text. Read it with {reader}.")
     with file.open("rb") as stream:

@@ -47,6 +47,10 @@ def walk(
                 queue.append((entry.path, rules, level + 1))
 
 
+def leads_to_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # On a loop of links, is_dir raises.
+
+
 def _with_rules_of(folder: str, outer: _Rules) -> _Rules:
     file = Path(folder, ".gitignore")
     if not file.is_file() or file.is_symlink():

@@ -52,7 +52,8 @@ def fs_edit(ctx: ToolContext, path: str, old: str, new: str) -> str:
     before = _TextFile.read(existing_file(ctx, path, "fs_write makes a new file."), path)
     text, line = replace_passage(before.text, before.with_line_ends(old), before.with_line_ends(new), path)
     save(ctx, target, before.encoded(text))
-    return f"Edited {path} at line {line}." + ("" if _warning(target, before.text) else _warning(target, text))
+    warning = _warning(target, text)
+    return f"Edited {path} at line {line}." + ("" if warning and _warning(target, before.text) else warning)
 
 
 def _warning(file: Path, text: str) -> str:

@@ -57,13 +57,15 @@ def _from_html(source: str, reply: Reply, links: bool) -> str:
     if links:
         return "\n".join([count(len(found), "link"), *found])
     has_a_form, text = page.has_a_form(), page.text()
+    is_bare = not text
     if len(text) < _A_NOTICE:  # Such a page is only a step on the way.
         ways_on = ["Links:", *found] if 0 < len(found) <= _FEW_LINKS else []
         text = "\n".join([text, *ways_on, *["[browser_open can fill in its form.]"] * has_a_form]).lstrip()
     if page.moved_to:
         text = f"{text}\nThe page forwards to {page.moved_to}".lstrip()
-    if not text:
-        raise ToolError(f"The page has no text: {reply.cut or 'a script may draw it, so try browser_open'}.")
+    elif is_bare:
+        why = reply.cut or "a script may draw it, so try browser_open"
+        raise ToolError(f"The page has no text: {why}.\n{text}".rstrip())
     if len(text) < _A_NOTICE and "javascript" in text.lower():
         text += "\n[A script may draw the rest. browser_open would run it.]"
     heading = text.partition("\n")[0].lstrip("# ")
