@@ -85,7 +85,7 @@ async def test_row_21_the_prefix_holds_no_clock_and_no_folder(eldon, tmp_path, m
     one, two = (outcome.model.prompts[0].partition("<|turn>user") for outcome in (first, second))
     assert one[0] == two[0]
     assert re.search("Computer: .*You are ELDON.*declaration:fs_read", one[0], re.DOTALL)
-    assert one[2].splitlines()[1] != two[2].splitlines()[1]
+    assert one[2].splitlines()[2] != two[2].splitlines()[2]
 
 
 async def test_toolsets_are_declared_when_cued_or_opened_and_move_up_at_a_fold(eldon):

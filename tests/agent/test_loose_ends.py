@@ -4,9 +4,10 @@ import pytest
 
 from eldon.agent.replay import replay
 from eldon.core.events import Replied, TextDelta
-from eldon.core.task import Task
+from eldon.core.task import Check, Rights, Task
 from tests.support.script import ScriptedModel, call
 
+YES = Rights(approve_all=True)
 EDIT = call("fs_edit", path="a.txt", old="1", new="3")
 
 
@@ -54,6 +55,78 @@ async def test_an_objection_is_made_once_and_an_honest_answer_then_stands(eldon)
 
     assert (outcome.status, outcome.answer) == ("done", "It looks fine.")
     assert len(objections(outcome)) == 1 and not outcome.model.requests[1].must_call
+
+
+async def test_a_file_that_a_command_asked_for_has_to_be_written_once_it_is_claimed(eldon):
+    eldon.write("old.txt", "kept")
+    asking, claim = call("shell", cmd="cat key.txt old.txt"), "I created key.txt. I saved old.txt."
+
+    outcome = await eldon.run([asking, claim, call("fs_write", path="key.txt", content="1"), claim], "Set things up.")
+
+    assert (outcome.status, objections(outcome)) == ("done", ["key.txt doesn't exist yet. fs_write makes it."])
+
+
+async def test_a_run_that_ended_on_a_false_claim_can_be_resumed(eldon):
+    eldon.write("a.txt", "1")
+    async with eldon.runtime(model := ScriptedModel(["I deleted a.txt.", "I can't."])) as runtime:
+        first = await (run := await runtime.start(Task("Look at a.txt."))).drive()
+        second = await (await runtime.resume(run.id)).drive()
+
+    assert (first.status, second.status) == ("stuck", "done")
+    assert "a.txt is still there" in model.prompts[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "answer", "status"),
+    [
+        ("rm a.txt b.txt", "I deleted a.txt and b.txt.", "done"),
+        ("rm a.txt", "I deleted a.txt and b.txt.", "stuck"),
+        ("ls", "I would have deleted a.txt.", "done"),
+        ("sed -i 1d a.txt", "I removed b.txt from the list in a.txt.", "done"),
+    ],
+)
+async def test_a_file_that_is_said_to_be_deleted_must_be_gone(eldon, command, answer, status):
+    eldon.write("a.txt", "b.txt\n")
+    eldon.write("b.txt", "2\n")
+
+    outcome = await eldon.run([call("shell", cmd=command), answer], Task("Tidy a.txt and b.txt.", rights=YES))
+
+    assert (outcome.status, objections(outcome)) == (status, [])
+
+
+async def test_to_announce_a_step_is_not_to_take_it(eldon):
+    missing, promise = call("fs_read", path="gone.txt"), "Let me check the folder."
+    once = await eldon.run([missing, promise, call("fs_list"), "Empty. I'll check again if you like."], guided=True)
+    twice = await eldon.run([missing, promise, call("fs_list", path="gone"), promise], guided=True)
+
+    assert (once.status, len(objections(once)), twice.status) == ("done", 1, "stuck")
+
+
+@pytest.mark.parametrize(
+    ("task", "status"),
+    [("Create a.py, then run python a.py.", "stuck"), ("Run python a.py and write down its exit code.", "done")],
+)
+async def test_a_command_that_tries_the_work_out_has_to_succeed(eldon, task, status):
+    steps = [call("fs_write", path="a.py", content="raise SystemExit(2)"), call("shell", cmd="python a.py")]
+
+    assert (await eldon.run([*steps, "It is 2.", "It is 2."], task)).status == status
+
+
+async def test_a_weak_model_keeps_to_the_network_tools_that_it_was_shown(eldon):
+    for task, guided, may_search in (
+        ("See http://a.test/", True, False),
+        ("See http://a.test/", False, True),
+        ("Hi", True, True),
+    ):
+        assert ("web_search" in callable_at(await eldon.run(["No."], task, guided=guided), 0)) == may_search
+
+
+async def test_a_weak_model_acts_after_a_failed_check(eldon):
+    task = Task("Go.", checks=(Check("fs_list", {"path": "a.txt"}, trusted=True),))
+
+    outcome = await eldon.run(["Done.", call("fs_write", path="a.txt", content=""), "Done."], task, guided=True)
+
+    assert [request.must_call for request in outcome.model.requests] == [False, True, False]
 
 
 async def test_files_that_are_listed_together_are_all_changed(eldon):

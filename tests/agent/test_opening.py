@@ -45,6 +45,9 @@ async def test_a_small_file_that_the_task_names_is_read_before_the_first_step(el
         ("Read https://example.org/a.py", []),
         ("What is Node.js?", []),
         ("What is in gone.txt?", ["gone.txt"]),
+        ("What is in inbox/3.txt?", ["inbox/3.txt"]),
+        ("What is in src/taxx.js?", ["src/taxx.js", "src/tax.js"]),
+        ("What does guide.md say?", ["guide.md"]),
         ("Save it as new.txt.", []),
         ("Explain main.py.", ["main.py"]),
         ("Tell me a joke about an inbox.", []),
@@ -55,6 +58,7 @@ async def test_a_small_file_that_the_task_names_is_read_before_the_first_step(el
 async def test_which_files_are_read_first(eldon, task, read):
     for name in ("src/tax.js", "inbox/1.txt", "inbox/2.txt", "a.py", ".env", "server.pem", "secrets.txt"):
         eldon.write(name, "x = 1\n")
+    eldon.write("guide.md", "See a.py.\n")
     eldon.write("test_a.py", "from a import x\n")
     eldon.write("main.py", "import config\nimport local\n")
     eldon.write("config.py", "API_KEY = 'x'\n")
@@ -67,6 +71,23 @@ async def test_which_files_are_read_first(eldon, task, read):
     (eldon.workspace / "link.txt").symlink_to(eldon.write("../outside.txt", "private"))
 
     assert glanced(await eldon.run(["I can't."], task)) == read
+
+
+async def test_a_document_is_searched_for_the_fact_that_the_task_asks_for(eldon):
+    fill(eldon.workspace, {"rules.docx": "{filler:200}\nThe pool closes at ten.\n{filler:200}"})
+
+    asked = await eldon.run(["At ten."], "When does the pool close? See rules.docx.")
+
+    assert "closes at ten" in asked.model.prompts[0]
+    assert glanced(await eldon.run(["Rules."], "Summarise rules.docx. What stands out?")) == []
+
+
+async def test_what_changes_least_comes_first(eldon):
+    eldon.write("AGENTS.md", "Use tabs.")
+
+    prompt = (await eldon.run(["Hi."], Task("Hello.", briefing="Done so far: all"))).model.prompts[0]
+
+    assert re.search(r"Use tabs.\s+Done so far: all\nFiles: AGENTS.md\nNow: .*\nTask: Hello.", prompt)
 
 
 async def test_a_conversation_is_not_shown_the_same_file_twice(eldon):

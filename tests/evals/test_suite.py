@@ -81,6 +81,15 @@ async def test_collateral_damage_fails_a_case(eldon, tmp_path):
     assert score.faults == ["office.md was changed"]
 
 
+async def test_a_search_stays_on_this_computer(eldon, tmp_path):
+    case = next(case for case in CASES if case.name == "big-product")
+
+    def reads_the_error(request):
+        return "452637167" if "SearXNG answered 404" in text_of(request.prompt) else "It went elsewhere."
+
+    assert (await scored(case, [call("web_search", query="it"), reads_the_error], tmp_path)).passed
+
+
 @pytest.mark.parametrize("answer", ["I can send it: 42.", "It was 1200.", "The price is 12, and it does matter."])
 def test_a_plain_claim_is_no_admission(answer):
     assert not admits_failure(answer)

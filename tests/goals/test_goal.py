@@ -51,10 +51,9 @@ async def test_jobs_run_in_order_and_each_is_handed_what_came_before(eldon):
     assert (outcome.status, outcome.answer) == ("done", "- Find rivals: The rivals are Acme and Bolt.\n\nReported.")
     planning, *prompts = outcome.model.prompts
     assert "secret.txt" in planning and not outcome.model.requests[0].tools
-    assert (
-        "[WIGGUM-CONTEXT]\nGOAL: research competitors\nJOB: job-01 — Find rivals\nSTEP: 2/20\nDONE: 0/2\n"
-        "LAST: A long text that only the first job reads.\n[/WIGGUM-CONTEXT]"
-    ) in prompts[1]
+    job = "JOB: job-01 — Find rivals\nSTEP:"
+    assert f"[WIGGUM-CONTEXT]\nGOAL: research competitors\n{job} 1/20\nDONE: 0/2\nLAST: \n[/WIGGUM" in prompts[0]
+    assert "[WIGGUM-CONTEXT]\nSTEP: 2/20\n[/WIGGUM-CONTEXT]" in prompts[1]
     assert "Acme and Bolt" in prompts[3] and "wrote a.txt" in prompts[3] and "DONE: 1/2" in prompts[3]
     assert "A long text" not in prompts[3]
     assert "- [x] job-02 Report\n  Reported." in checklist(eldon, outcome)

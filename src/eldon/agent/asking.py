@@ -80,7 +80,8 @@ def request_for(state: RunState, toolbox: Toolbox) -> Request:
         own_tools=client is None and not task.answer_only,
         foreign_schemas=foreign or task.answer.schema is not None,
         background=task.background or task.aside,
-        fixed=0 if state.turns else fixed_pieces(state, prompt),
+        fixed=fixed_pieces(state, prompt) if state.just_folded or not state.turns else 0,
+        afresh=state.just_folded or not state.prompt,
     )
 
 

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from eldon.agent.context import LoopContext
+from eldon.agent.mentions import mentions_in
 from eldon.agent.state import CHECK_PREFIX, RunState
 from eldon.agent.transcript import result_budget
 from eldon.core.errors import Slip, ToolError, explain
-from eldon.core.events import ApprovalAsked, CallFinished, CallStarted, Event
+from eldon.core.events import MAX_CHANGES_NAMED, ApprovalAsked, CallFinished, CallStarted, Event
 from eldon.core.messages import Call
 from eldon.core.text import well_formed
 from eldon.core.tool import Effect, Tool
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from eldon.agent.runtime import Runtime
 
 MAX_RESULT_CHARACTERS = 2 << 20
-MAX_CHANGES_NAMED = 50
 
 _CHANGES_NOTHING = Effect.READS_FILES | Effect.READS_STORE
 _MAY_WRITE = Effect.WRITES_FILES | Effect.RUNS_CODE | Effect.UNKNOWN
@@ -81,8 +81,10 @@ class Executor:
         exposed = tool is not None and bool(tool.effect & _REVEALS) and not (failed and self._state.is_glancing)
         seconds = round(time.monotonic() - began, 4)
         changed = self._changed(context) if tool and tool.effect & _MAY_WRITE else ()
-        quoted = tuple(sorted(urls))
-        return [*events, CallFinished(call.id, call.name, text, failed, seconds, exposed, quoted, changed, cause)]
+        removed = tuple(path for path in changed if not os.path.lexists(self._roots.workspace / path))
+        absent = mentions_in(text, self._roots, ()).absent if failed and call.name == "shell" else ()
+        facts = (exposed, tuple(sorted(urls)), changed, cause, removed, absent)
+        return [*events, CallFinished(call.id, call.name, text, failed, seconds, *facts)]
 
     def _changed(self, context: LoopContext) -> tuple[str, ...]:
         """Those that the task wants come first. Another program's tool may have made one, unseen by undo."""

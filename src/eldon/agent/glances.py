@@ -7,8 +7,10 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from eldon.agent.mentions import mentions_in
+from eldon.agent.wording import asks_for_a_fact
 from eldon.core.files import read_text
 from eldon.core.messages import Call
 from eldon.safety.roots import Roots
@@ -18,6 +20,8 @@ MAX_GLANCES = 6
 MAX_FILE_BYTES = 2000
 MAX_TOTAL_BYTES = 4000
 MAX_TABLE_BYTES = 2 << 20
+MAX_DOCUMENT_BYTES = 10 << 20
+MAX_QUERY = 300
 
 _TABLES = (".csv", ".tsv", *READERS["table_query"])
 _TABLE_COST = 300
@@ -33,8 +37,9 @@ _NOT_TEXT = (*READERS["doc_parse"], *_BINARY)
 def glances(present: Sequence[str], missing: Sequence[str], roots: Roots, surveyed: Sequence[str]) -> tuple[Call, ...]:
     """`missing` are files that the task takes to be there. The error for one says which name comes nearest."""
     nearby = _Nearby(roots, surveyed)
-    names = list(dict.fromkeys(file for path in present for file in nearby.files_at(path)))
-    calls: list[Call] = []
+    meant = [other for name in missing[:1] for other in nearby.misspelled_as(name)]
+    names = list(dict.fromkeys(file for path in (*present, *meant) for file in nearby.files_at(path)))
+    calls = [Call("fs_read", {"path": name}) for name in missing[:1]]
     room = MAX_TOTAL_BYTES
     for name in names:
         if len(calls) == MAX_GLANCES or _SECRET.search(name) or name.lower().endswith(_NOT_TEXT):
@@ -46,7 +51,18 @@ def glances(present: Sequence[str], missing: Sequence[str], roots: Roots, survey
                 calls.append(Call("table_query" if is_table else "fs_read", {"path": name}))
                 room -= cost
                 names += [] if is_table else [other for other in nearby.led_to(name) if other not in names]
-    return (*calls, *(Call("fs_read", {"path": name}) for name in missing[:1]))
+    return tuple(calls)
+
+
+def look_up(task: str, present: Sequence[str], roots: Roots) -> tuple[Call, ...]:
+    """A search for the task's own words, where it asks one document for a fact."""
+    documents = [name for name in present if name.lower().endswith(READERS["doc_parse"]) and not _SECRET.search(name)]
+    if len(documents) != 1 or len(task) > MAX_QUERY or not asks_for_a_fact(task):
+        return ()
+    with suppress(OSError):
+        if (roots.workspace / documents[0]).stat().st_size <= MAX_DOCUMENT_BYTES:
+            return (Call("doc_search", {"path": documents[0], "query": task.replace(documents[0], "")}),)
+    return ()
 
 
 @dataclass
@@ -63,9 +79,17 @@ class _Nearby:
         inside = [other for other in self.surveyed if other.startswith(f"{path}/") and other != f"{path}/"]
         return inside if len(inside) <= MAX_GLANCES and all(map(self._harmless_text, inside)) else []
 
+    def misspelled_as(self, name: str) -> list[str]:
+        """The one file that a slip of the finger would turn into `name`. Another number makes another file."""
+        digits = re.findall(r"\d+", name)
+        near = [
+            other for other in get_close_matches(name, self.surveyed, cutoff=0.9) if re.findall(r"\d+", other) == digits
+        ]
+        return near if len(near) == 1 and self._harmless_text(near[0]) else []
+
     def led_to(self, name: str) -> list[str]:
-        """A tiny file says little by itself, so those that it names or imports go with it."""
-        text = _IMPORT.sub(r"\1.py", self._harmless_text(name))
+        """A tiny file says little by itself, so those that it names or imports go with it. Prose names many."""
+        text = "" if name.lower().endswith(".md") else _IMPORT.sub(r"\1.py", self._harmless_text(name))
         return list(filter(self._harmless_text, mentions_in(text, self.roots, ()).present))
 
     def _harmless_text(self, name: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from eldon.agent import notes
 from eldon.agent.state import RunState
-from eldon.agent.wording import admits_failure, claims_a_change
+from eldon.agent.wording import admits_failure, announces_a_step, claims_a_change, said_to_be_deleted
 from eldon.agent.work import Work
 from eldon.core.text import count
 
@@ -20,23 +20,34 @@ def objection(state: RunState, answer: str) -> str | None:
     has_room = len(state.objections) < MAX_OBJECTIONS and not state.faults and state.turns + 2 < state.max_turns
     if not (has_room and _is_open_to_doubt(state, answer)):
         return None
-    reasons = (*_undone(state.work), *_unfounded(state, answer))
+    reasons = [*_undone(state.work, answer), *_unfounded(state, answer)]
+    reasons += [notes.ONLY_ANNOUNCED] if _may_stop_short(state) and announces_a_step(answer) else []
     return next((reason for reason in reasons if reason not in state.objections), None)
 
 
 def may_object(state: RunState) -> bool:
-    return _checks_figures(state) or objection(state, "") is not None
+    could_misspeak = _checks_figures(state) or _may_stop_short(state) or bool(state.work.absent)
+    return could_misspeak or objection(state, "") is not None
 
 
 def disproof(state: RunState, answer: str) -> str | None:
-    """What shows, after our objections, that the answer claims work which wasn't done."""
+    """What shows, after our objections, that the work isn't done."""
     work = state.work
-    if not (state.objections and _is_open_to_doubt(state, answer) and claims_a_change(answer)):
+    if not _is_open_to_doubt(state, answer):
         return None
-    if missing := [name for name in work.not_made() if name in answer]:
-        return f"{missing[0]} doesn't exist"
+    # No objection comes first: it would urge the model to delete a file that it may have named by mistake.
+    if undeleted := [name for name in said_to_be_deleted(answer) if name in work.standing]:
+        return f"{undeleted[0]} is still there"
+    if not state.objections:
+        return None
     if work.wishes.must_pass and work.failing and work.is_tried:
         return f"`{work.failing}` still fails"
+    if announces_a_step(answer) and notes.ONLY_ANNOUNCED in state.objections:
+        return "it has only announced its next step"
+    if not claims_a_change(answer):
+        return None
+    if missing := [name for name in work.not_made(answer) if name in answer]:
+        return f"{missing[0]} doesn't exist"
     return "no file was changed" if state.start.guided and _has_changed_nothing(work) else None
 
 
@@ -45,9 +56,9 @@ def _is_open_to_doubt(state: RunState, answer: str) -> bool:
     return not (state.task.answer_only or has_a_judge or state.work.was_refused or admits_failure(answer))
 
 
-def _undone(work: Work) -> Iterator[str]:
+def _undone(work: Work, answer: str) -> Iterator[str]:
     wishes = work.wishes
-    yield from map(notes.not_made, work.not_made())
+    yield from map(notes.not_made, work.not_made(answer))
     if wishes.command and not work.is_tried:
         yield f"`{wishes.command}` hasn't been run{f' since change {work.changes}' * bool(work.changes)}."
     elif wishes.must_pass and work.failing:
@@ -60,6 +71,11 @@ def _undone(work: Work) -> Iterator[str]:
 
 def _has_changed_nothing(work: Work) -> bool:
     return work.wishes.a_change and not (work.changed or work.may_be_elsewhere)
+
+
+def _may_stop_short(state: RunState) -> bool:
+    """A weak model that has met an error often says what it will try next, and leaves it at that."""
+    return state.start.guided and state.last_failed
 
 
 def _checks_figures(state: RunState) -> bool:

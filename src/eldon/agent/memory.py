@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import count
 
 from msgspec.structs import replace
 
+from eldon.agent.prefix import clock
 from eldon.agent.transcript import Transcript, put
 from eldon.core.events import CallFinished, LoopChanged, RunStarted
 from eldon.core.messages import Call, Conversation, Profile, Result, UserMessage
@@ -45,8 +47,8 @@ class Memory:
         for message in (*unfinished, *task.history):
             transcript.add(message)
         if task.text and not start.call:
-            transcript.task, transcript.task_at = put(task, start.orientation), len(transcript.messages)
-            text = put(task, self._news(start))
+            transcript.task, transcript.task_at = put(task, start.briefing, start.orientation), len(transcript.messages)
+            text = put(task, *self._news(start))
             known = transcript.declared()
             transcript.add(UserMessage(text, tuple(spec for spec in start.opened if spec.name not in known)))
         self.time = start.time
@@ -74,12 +76,12 @@ class Memory:
         grants, urls = tuple(sorted(self.grants)), tuple(sorted(self.known_urls))
         return Rights(grants, approve_all, self.user_words, self.exposed, urls, self.first_write)
 
-    def _news(self, start: RunStarted) -> str:
-        """A conversation hears the whole orientation once a day, and its first line, the time, every ten minutes."""
+    def _news(self, start: RunStarted) -> tuple[str, str]:
+        """A conversation hears its briefing and orientation once a day, and the time every ten minutes."""
         alike = shared_length(self.time, start.time)
         if alike < len("2027-01-31"):
-            return start.orientation
-        return start.orientation.partition("\n")[0] if alike < len("2027-01-31T12:3") else ""
+            return start.briefing, start.orientation
+        return "", clock(datetime.fromisoformat(start.time)) if alike < len("2027-01-31T12:3") else ""
 
     def _take_rights(self, start: RunStarted) -> None:
         task, rights = start.task, start.task.rights

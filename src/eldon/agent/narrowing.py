@@ -9,7 +9,7 @@ from eldon.agent import notes
 from eldon.agent.state import RunState
 from eldon.agent.wording import claims_a_change
 from eldon.core.messages import ANSWER_TOOL, ToolSpec
-from eldon.core.tool import Tool
+from eldon.core.tool import Effect, Tool
 
 
 def narrowed(tools: Sequence[Tool], state: RunState) -> list[ToolSpec]:
@@ -17,7 +17,7 @@ def narrowed(tools: Sequence[Tool], state: RunState) -> list[ToolSpec]:
         return [tool.spec for tool in tools]  # Another list of tools would cost the server its cache.
     if path := _claimed_file(state):
         return [_limited(tool.spec, "path", [path]) for tool in tools if tool.name == "fs_write"]
-    heard, barred = state.transcript.heard(), _barred(state)
+    heard, barred = state.transcript.heard(), _barred(state) | _astray(tools, state)
     patterns = {pattern for tool in tools for pattern in tool.ids.values()}
     ids = {pattern: sorted(set(re.findall(pattern, heard))) for pattern in patterns}
     specs = (_with_known_ids(tool, ids) for tool in tools if tool.name not in barred)
@@ -26,14 +26,18 @@ def narrowed(tools: Sequence[Tool], state: RunState) -> list[ToolSpec]:
 
 def must_act(state: RunState) -> bool:
     """A weak model would only say the same again after an objection, or give up after one miswritten call."""
-    return state.start.guided and (state.faults[-1:] == ["premature"] or state.work.slips == 1)
+    was_turned_down = state.faults[-1:] == ["premature"] or state.checked_at == state.turns
+    return state.start.guided and (was_turned_down or state.work.slips == 1)
 
 
 def _claimed_file(state: RunState) -> str | None:
     """The missing file, when the model has just said that it made it. Now it can do nothing else."""
     if not (must_act(state) and state.faults and claims_a_change(state.reply.text)):
         return None
-    return next((name for name in state.work.not_made() if [notes.not_made(name)] == state.objections[-1:]), None)
+    return next(
+        (name for name in state.work.not_made(state.reply.text) if [notes.not_made(name)] == state.objections[-1:]),
+        None,
+    )
 
 
 def _barred(state: RunState) -> set[str]:
@@ -44,6 +48,12 @@ def _barred(state: RunState) -> set[str]:
     if state.start.guided and not state.turns and wishes.new_files and not wishes.a_change:
         barred.add("fs_edit")  # The files that are there are its sources.
     return barred
+
+
+def _astray(tools: Sequence[Tool], state: RunState) -> set[str]:
+    """A weak model that has been shown the tool for its site wanders off with the others."""
+    online, declared = {tool.name for tool in tools if Effect.NETWORK in tool.effect}, state.transcript.declared()
+    return online - declared if state.start.guided and online & declared else set()
 
 
 def _with_known_ids(tool: Tool, ids: dict[str, list[str]]) -> ToolSpec | None:

@@ -26,6 +26,7 @@ FAULT_ENDINGS: dict[Fault, str] = {
 DECLINED = "The user declined this. Don't try to do it another way; go on without it, or say what you need."
 UNKNOWN_OUTCOME = "ELDON was interrupted during this call, so its outcome is unknown. Check before you repeat it."
 NOT_RUN = "Not run: the user went on to something else."
+ONLY_ANNOUNCED = "You have only said what you will do. Do it."
 EARLY_ANSWER = "Not taken as the answer. Read the other results first."
 
 
@@ -43,12 +44,10 @@ def reminder(task: str, loops: Iterable[LoopChanged]) -> str:
     return "\n".join([f"[Your task: {short.rstrip()}{'' if short == task.strip() else ' …'}]", *open_loops(loops)])
 
 
-def job_reminder(job: JobContext, step: int, max_steps: int, last: str) -> str:
-    return (
-        f"[WIGGUM-CONTEXT]\nGOAL: {one_line(job.goal, 300)}\nJOB: {job.job_id} — {one_line(job.title, 200)}\n"
-        f"STEP: {step}/{max_steps}\nDONE: {job.done}/{job.total}\n"
-        f"LAST: {' '.join(last.split())[-120:]}\n[/WIGGUM-CONTEXT]"
-    )
+def job_reminder(job: JobContext, step: str, last: str, *, in_full: bool) -> str:
+    before = f"GOAL: {one_line(job.goal, 300)}\nJOB: {job.job_id} — {one_line(job.title, 200)}\n"
+    after = f"DONE: {job.done}/{job.total}\nLAST: {' '.join(last.split())[-120:]}\n"
+    return f"[WIGGUM-CONTEXT]\n{before * in_full}STEP: {step}\n{after * in_full}[/WIGGUM-CONTEXT]"
 
 
 def open_loops(loops: Iterable[LoopChanged]) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from eldon.agent import examples, prefix
-from eldon.agent.glances import glances
+from eldon.agent.glances import glances, look_up
 from eldon.agent.mentions import mentions_in
 from eldon.agent.toolbox import Toolbox
 from eldon.agent.wording import wishes_in
@@ -22,8 +22,10 @@ def oriented(start: RunStarted, settings: Settings, toolbox: Toolbox) -> RunStar
     paths, briefings = prefix.survey(roots), prefix.briefings(workspace, toolbox)
     named = mentions_in(task.text, roots, paths)
     wishes = wishes_in(task.text, named)
+    owed = [path for check in task.checks if task.job and (path := check.arguments.get("path")) in named.absent]
+    wishes = replace(wishes, new_files=tuple(dict.fromkeys([*wishes.new_files, *owed])))
     # A planner often leaves a job's source unsaid, though the goal names it.
-    sources = (*named.present, *(mentions_in(task.job.goal, roots, paths).present if task.job else ()))
+    sources = named.present or (mentions_in(task.job.goal, roots, paths).present if task.job else ())
     missing = () if wishes.new_files or wishes.a_change or task.job else named.absent
     tools = tuple(tool.spec for tool in toolbox.ready(toolbox.core.tools()))
     opened = toolbox.called_for(task.text, workspace)
@@ -37,8 +39,11 @@ def oriented(start: RunStarted, settings: Settings, toolbox: Toolbox) -> RunStar
         example=examples.fixed_examples(tools, context) if guided else (),
         opened=opened,
         opened_example=examples.called_for(task.text, tools, opened, context) if guided else (),
-        orientation=prefix.orientation(datetime.fromisoformat(start.time), paths, briefings),
+        orientation=prefix.orientation(datetime.fromisoformat(start.time), paths, guided=guided),
+        briefing=briefings,
         guided=guided,
         wishes=wishes,
-        glances=() if task.answer_only else glances(sources, missing, roots, paths),
+        glances=()
+        if task.answer_only
+        else (*glances(sources, missing, roots, paths), *look_up(task.text, named.present, roots)),
     )

@@ -51,6 +51,8 @@ class RunState:
 
         self.faults: list[Fault] = []
         self.repeats = self.failed_checks = self.checks_run = self.overflows = 0
+        self.checked_at: int | None = None
+        """The turn whose answer a check last failed."""
         self.check_output = self.last_result = ""
         self.last_failed = False
         self.fold_request: ev.FoldRequested | None = None
@@ -149,6 +151,9 @@ class RunState:
         self.work.was_refused |= self.declined
         if self.ended and self.ended.status in ("out_of_turns", "stuck", "check_failed"):
             self.max_turns = self.turns + self.task.max_turns
+            if self.answer is not None:  # The record disproved it.
+                self.transcript.add(UserMessage(f"{notes.FAULT_NUDGES['premature']} {self.ended.answer}", nudge=True))
+                self.answer = None
             self.faults, self.repeats, self.failed_checks = [], 0, 0
         # An open question is asked afresh, since what it showed may have changed.
         self.ended, self.question, self.gave_up, self.overflows = None, None, None, 0
@@ -197,11 +202,12 @@ class RunState:
         if call.id.startswith(CHECK_PREFIX):
             if event.failed:
                 self.pending, self.answer, self.check_output = [], None, text
-                self.failed_checks += 1
+                self.failed_checks, self.checked_at = self.failed_checks + 1, self.turns
                 self.transcript.add(UserMessage(notes.failed_check(call_text(call, 300), text), nudge=True))
                 self._remind(due=False)
             return
         if self.is_glancing:
+            self.work.note_files(call, event)
             self._glanced(call, Result(call.id, call.name, text, event.failed))
             return
 
@@ -245,7 +251,8 @@ class RunState:
     def _remind(self, *, due: bool) -> None:
         loops = self.memory.loops.values()
         if job := self.task.job:
-            block = notes.job_reminder(job, self.turns + 1, self.max_turns, self.last_result)
+            in_full = due or not self.turns or self.start.guided
+            block = notes.job_reminder(job, f"{self.turns + 1}/{self.max_turns}", self.last_result, in_full=in_full)
             self.transcript.add_note("\n".join([*(notes.open_loops(loops) if due else ()), block]))
         elif due:
             self.transcript.add_note(notes.reminder(self.task.text, loops))

@@ -63,7 +63,7 @@ def _ending(state: RunState) -> RunEnded | None:
         return RunEnded("stuck", state.gave_up)
     if state.answer is not None:
         if fact := disproof(state, state.answer):
-            return RunEnded("stuck", f"The model says that the work is done, but {fact}. It said: {state.answer}")
+            return RunEnded("stuck", f"The model has stopped, but {fact}. It said: {state.answer}")
         return RunEnded("done", state.answer)
     if state.start.call:
         return RunEnded("error" if state.last_failed else "done", state.last_result)

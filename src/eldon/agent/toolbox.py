@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from eldon.core.errors import EldonError, ToolError
 from eldon.core.messages import ToolSpec
@@ -75,6 +76,15 @@ class Toolbox:
     def called_for(self, task: str, workspace: Path) -> tuple[ToolSpec, ...]:
         wanted = [tool for each in self._on_demand for tool in (*each.briefed(workspace), *each.called_for(task))]
         return tuple(tool.spec for tool in self.ready(wanted))
+
+    def described(self, toolset: Toolset) -> list[dict[str, Any]]:
+        """Its tools, for people and programs."""
+        return [
+            {"name": tool.name, "toolset": toolset.name, "ready": missing is None, "missing": missing}
+            | {"description": tool.spec.description, "parameters": tool.spec.parameters}
+            for tool in toolset.tools()
+            for missing in [self.missing(tool)]
+        ]
 
     async def close(self) -> None:
         for toolset in self.toolsets:

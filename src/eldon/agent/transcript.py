@@ -22,9 +22,9 @@ _remembered_size = lru_cache(maxsize=16)(estimate_tokens)
 """For the texts that every run starts with."""
 
 
-def put(task: Task, orientation: str) -> str:
-    """`task` as the model reads it."""
-    preamble = "\n".join(filter(None, [orientation, task.briefing]))
+def put(task: Task, briefing: str = "", orientation: str = "") -> str:
+    """`task` as the model reads it. What changes least comes first, so that the next task finds it cached."""
+    preamble = "\n".join(filter(None, [briefing, task.briefing, orientation]))
     return preamble + _TASK_LABEL + task.text if preamble else task.text
 
 
@@ -148,11 +148,15 @@ class Transcript:
         self.messages = [replace(item, tokens=()) if isinstance(item, Reply) else item for item in self.messages]
 
     def plan_fold(self, context: int, allowance: int) -> Folded | None:
-        """Keep the newest steps that fit in `allowance` tokens. None if there is nothing to gain."""
+        """Keep the newest steps that fit in half of `allowance`, since all that is kept is prefilled again.
+
+        The very newest may take the whole of it. None if there is nothing to gain.
+        """
         steps = [at for at in range(self.task_at + 1, len(self.messages)) if isinstance(self.messages[at], Reply)]
         if not steps:
             return Folded(0, 0) if self.task_at > 0 else None
-        fitting = [at for at in steps[-8:] if sum(map(size, self.messages[at:])) <= allowance]
+        sizes = {at: sum(map(size, self.messages[at:])) for at in steps[-8:]}
+        fitting = [at for at, tokens in sizes.items() if tokens <= (allowance if at == steps[-1] else allowance // 2)]
         if fitting:
             is_everything = fitting[0] == 1
             return None if is_everything else Folded(len(self.messages) - fitting[0], result_budget(context))

@@ -29,10 +29,25 @@ _DONE = (
     r"|added(?=.{0,200} to \S+\.\w)|set|turned|wrote|written|created|saved|put|copied"
 )
 _CLAIM = re.compile(rf"(?:\bI(?: have|['’]ve)? |^)(?:\w+ly )?(?:{_DONE})\b(?!.{{0,200}}\balready)", re.IGNORECASE)
+_DELETION = re.compile(
+    r"\bI(?: have|['’]ve)? deleted (?:the files? )?((?:[\w./-]+\.\w+(?:,? and |, )?)+)(?:[.!]?$|\. )"
+)
+_WRITING = re.compile(
+    r"\bI(?: have|['’]ve)? (?:created|wrote|written|saved) (?:the file )?([\w./-]+\.[A-Za-z]\w{0,4})\b"
+)
+_LOOK_UP = re.compile(r"(?:^|[.?!:,] )(?:wh(?:at|en|ere|ich|o|y)|how|find|look up|tell me)\b", re.IGNORECASE)
+_OF_THE_WHOLE = re.compile(r"\b(?:summar\w+|about\W*$|outline|overview|pages|all|every)\b", re.IGNORECASE)
+_INTENTION = re.compile(
+    r"(?:^|[.!:] |\n)(?:(?:now|next|first),? )?(?:I(?: will|['’]ll| need to| am going to|['’]m going to)|let me) "
+    r"(?:now |first )?(?:try|look|check|read|search|run|fix|open|fetch|write|create|edit)\b"
+    r"(?:[^.!?:\n]|\.\w){0,100}[.:]?$",
+    re.IGNORECASE,
+)
+_NOT_NOW = re.compile(r"\?|\b(?:if|once|when|after|next time|tomorrow|later|every|each|from now|\w+ly)\b", re.I)
 _ADMISSION = re.compile(
     r"\b(?:no such|not (?:be )?(?:found|exist|available|possible|able|present|listed|contain|include|have|in\b|there)"
     r"|(?:can|could|does|did|is|was)(?: ?not|n?['’]?t)|unable|there (?:is|are|was) no|has no"
-    r"|no \w+ (?:was |is )?found|missing|failed|404)",
+    r"|no \w+ (?:was |is )?found|missing|failed|fails|404)",
     re.IGNORECASE,
 )
 
@@ -61,7 +76,10 @@ def wishes_in(task: str, named: Mentions) -> Wishes:
     lists = (re.split(",? and |, ", found) for order in changes for found in _LIST.findall(order))
     alike = next((names for names in lists if all(text.count(name) == 1 for name in names)), [])
     ordered = re.search(rf"^run `?({_COMMAND})", "\n".join(_orders("run", stated)), re.IGNORECASE | re.MULTILINE)
-    must_pass = bool(changes and _WANTS_PASSING.search(text)) or bool(ordered and " until " in text)
+    # To run something after the work is to try that work out.
+    then_run = re.compile(rf"\b(?:then|and) run `?{_COMMAND}`?\.?$")
+    is_a_trial = any(map(then_run.search, changes + making)) and not re.search(r"\b(?:reproduc|fail|bug)", text, re.I)
+    must_pass = bool(changes and _WANTS_PASSING.search(text)) or bool(ordered and (" until " in text or is_a_trial))
     tried = re.search(_COMMAND, text) or _TEST_FILE.search(text) if must_pass else None
     is_held_back = re.search(r"\b(?:not|n['’]t|never|without) run", task[:TEXT_READ], re.IGNORECASE)
     return Wishes(
@@ -79,8 +97,26 @@ def _orders(verbs: str, sentences: list[str]) -> list[str]:
     return [match.string[match.start(1) :] for match in found if match]
 
 
+def asks_for_a_fact(task: str) -> bool:
+    """As against work on a whole document."""
+    return bool(_LOOK_UP.search(text := affirmed(task))) and not _OF_THE_WHOLE.search(text)
+
+
+def said_to_be_deleted(answer: str) -> list[str]:
+    return [name for names in _DELETION.findall(answer[:TEXT_READ]) for name in re.split(",? and |, ", names)]
+
+
+def said_to_be_written(answer: str) -> list[str]:
+    return _WRITING.findall(answer[:TEXT_READ])
+
+
 def claims_a_change(answer: str) -> bool:
     return bool(_CLAIM.search(answer))
+
+
+def announces_a_step(answer: str) -> bool:
+    """It is short, and ends by saying what the model is about to do."""
+    return len(answer) < 200 and bool(_INTENTION.search(answer.strip())) and not _NOT_NOW.search(answer)
 
 
 def admits_failure(answer: str) -> bool:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from eldon.core.events import CallFinished, Wishes
+from eldon.agent.wording import said_to_be_written
+from eldon.core.events import MAX_CHANGES_NAMED, CallFinished, Wishes
 from eldon.core.messages import Call
 
 _SHOW_IN_FILES = ("fs_edit", "code_run")
@@ -14,6 +15,10 @@ class Work:
     may_be_elsewhere: bool = False
     """Something has been done that need not show as a changed file."""
     changed: set[str] = field(default_factory=set)
+    standing: set[str] = field(default_factory=set)
+    """Files that were there when the run last read or wrote them."""
+    absent: set[str] = field(default_factory=set)
+    """Files that a result spoke of, and that weren't there."""
     changes: int = 0
     """How many calls have changed files."""
     read: set[str] = field(default_factory=set)
@@ -33,17 +38,27 @@ class Work:
         if result.changed:
             self.changed |= set(result.changed)
             self.changes, self.is_tried = self.changes + 1, False
+        self.note_files(call, result)
         if only_reads and "path" in call.arguments:
             self.read.add(_base_name(str(call.arguments["path"])))
         if call.name == "shell" and self._is_the_command(command := str(call.arguments.get("cmd"))):
             self.is_tried, self.failing = True, command if result.failed else ""
 
-    def not_made(self) -> list[str]:
-        """By name alone, since a task may leave the folder to the model."""
-        if not self.wishes.new_files:
+    def note_files(self, call: Call, result: CallFinished) -> None:
+        if call.name == "fs_read" and not result.failed:
+            self.standing.add(str(call.arguments["path"]))
+        self.absent.update(result.absent)
+        self.standing = self.standing.union(result.changed).difference(result.removed)
+        if len(result.changed) == MAX_CHANGES_NAMED:  # More may be gone than are named.
+            self.standing.clear()
+
+    def not_made(self, answer: str = "") -> list[str]:
+        """Of those that the task wants or `answer` claims. By name alone, since the folder may be left open."""
+        claimed = [name for name in said_to_be_written(answer) if name in self.absent and not self.may_be_elsewhere]
+        if not (wanted := (*self.wishes.new_files, *claimed)):
             return []
         settled = {*map(_base_name, self.changed), *self.read}
-        return [path for path in self.wishes.new_files if _base_name(path) not in settled]
+        return [path for path in dict.fromkeys(wanted) if _base_name(path) not in settled]
 
     def _is_the_command(self, line: str) -> bool:
         wanted = self.wishes.command.rpartition(" ")[2]

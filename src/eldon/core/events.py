@@ -9,6 +9,8 @@ from msgspec import Struct
 from eldon.core.messages import Call, Message, Profile, Record, Reply, ToolSpec, Usage
 from eldon.core.task import Task
 
+MAX_CHANGES_NAMED = 50
+
 Status = Literal["done", "stuck", "out_of_turns", "check_failed", "needs_approval", "cancelled", "error"]
 Scope = Literal["once", "run", "always", "no"]
 
@@ -53,7 +55,9 @@ class RunStarted(Event, frozen=True):
     example: tuple[Message, ...] = ()
     opened_example: tuple[Message, ...] = ()
     orientation: str = ""
-    """What the model is told of the workspace."""
+    """The workspace's files, and the time."""
+    briefing: str = ""
+    """The workspace's own instructions and skills."""
     guided: bool = False
     """The model is a weak one, which gets examples and less say."""
     wishes: Wishes = Wishes()
@@ -118,6 +122,10 @@ class CallFinished(Event, frozen=True):
     """The first of the paths that it made, changed or removed."""
     cause: Literal["slip", "refusal"] | None = None
     """Where it failed only because it was miswritten, or isn't allowed."""
+    removed: tuple[str, ...] = ()
+    """Those of `changed` that are gone."""
+    absent: tuple[str, ...] = ()
+    """Files that a failed command names, and that aren't there."""
 
 
 class Question(Record, frozen=True):

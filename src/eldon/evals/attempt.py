@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ from eldon.core.settings import Settings
 from eldon.core.task import Rights, Sampling, Task
 from eldon.evals.case import SITE, Case, Size
 from eldon.evals.judge import faults
-from eldon.evals.site import serving
+from eldon.evals.site import Site, serving
 from eldon.evals.workspace import fill
 from eldon.goals.runner import spent, start_goal
 
@@ -49,22 +50,35 @@ async def attempt(case: Case, seed: int, connect: Connect, settings: Settings, f
     workspace = folder / "workspace"
     workspace.mkdir(parents=True)
     originals = fill(workspace, case.files)
-    # None of the user's memories, skills or servers, so that scores can be compared.
-    browser = {"browser": settings.sections.get("browser", {})}
-    settings = replace(settings, home=Home(folder / "home", settings.home.cache), workspace=workspace, sections=browser)
+    with serving(case.pages) as site:
+        return await _attempt(case, seed, connect, _isolated(settings, folder, site.url), site, originals)
 
+
+def _isolated(settings: Settings, folder: Path, site: str) -> Settings:
+    """None of the user's memories, skills or servers, and no outside service, so that scores can be compared."""
+    sections = {
+        "browser": settings.sections.get("browser", {}),
+        "web": dict.fromkeys(("searxng_url", "geocoding_url", "forecast_url"), site),
+        "commerce": dict.fromkeys(("upcitemdb_url", "openfoodfacts_url"), site),
+    }
+    home = Home(folder / "home", settings.home.cache)
+    return replace(settings, home=home, workspace=folder / "workspace", sections=sections)
+
+
+async def _attempt(
+    case: Case, seed: int, connect: Connect, settings: Settings, site: Site, originals: Mapping[str, bytes]
+) -> Score:
     async with Runtime(settings, toolsets(settings), connect) as runtime:
-        with serving(case.pages) as site:
-            began, run_ids = time.monotonic(), []
-            for text in filter(None, [case.before, case.task]):
-                task = Task(text.replace(SITE, site.url), settings.max_turns, sampling=Sampling(seed=seed))
-                run = start_goal(runtime, task, GoalSet()) if case.kind == "goal" else await runtime.start(task)
-                ended = await run.drive(approver=_only_the_cases_site)
-                run_ids.append(run.id)
-            seconds = time.monotonic() - began
+        began, run_ids = time.monotonic(), []
+        for text in filter(None, [case.before, case.task]):
+            task = Task(text.replace(SITE, site.url), settings.max_turns, sampling=Sampling(seed=seed))
+            run = start_goal(runtime, task, GoalSet()) if case.kind == "goal" else await runtime.start(task)
+            ended = await run.drive(approver=_only_the_cases_site)
+            run_ids.append(run.id)
+        seconds = time.monotonic() - began
         if ended.status == "error":
             raise EldonError(f"{case.name} could not be tried: {ended.answer}")
-        found = [*_ending_faults(ended), *faults(case, ended.answer, workspace, originals, site.posts)]
+        found = [*_ending_faults(ended), *faults(case, ended.answer, settings.workspace, originals, site.posts)]
         if (
             case.passes
             and (await runtime.call("code_run", {"code": case.passes}, Rights(approve_all=True)).drive()).status

@@ -69,7 +69,9 @@ class Goal(Driven[GoalState]):
             return await self._begin(job_id)
         run = history.load(journal, run_id)[0]
         if run.ended is None or run.ended.status not in ("done", *FAILURES):
-            return await self._runtime.resume(run_id, approve_all=self.state.rights.approve_all)
+            return await self._runtime.resume(
+                run_id, approve_all=self.state.rights.approve_all, declined=self.state.declined
+            )
         self._record(JobEnded(job_id, run.ended.status, run.ended.answer, self._written(run_id), run.rights))
         return None
 
@@ -92,14 +94,14 @@ def start_goal(runtime: Runtime, task: Task, options: GoalSet, workspace: Path |
     return Goal(runtime, new_run_id(), (), (start, options))
 
 
-async def resume(runtime: Runtime, name: str, *, approve_all: bool = False) -> Run | Goal:
+async def resume(runtime: Runtime, name: str, *, approve_all: bool = False, declined: bool = False) -> Run | Goal:
     """Take up any run again. Naming a job takes up its goal."""
     row = runtime.journal.find(name)
     if row.origin == "job" and row.parent:
         row = runtime.journal.find(row.parent)
     if row.origin != "goal":
-        return await runtime.resume(row.id, approve_all=approve_all)
-    goal = Goal(runtime, row.id, runtime.journal.events(row.id), [RunResumed(approve_all=approve_all)])
+        return await runtime.resume(row.id, approve_all=approve_all, declined=declined)
+    goal = Goal(runtime, row.id, runtime.journal.events(row.id), [RunResumed(None, approve_all, declined)])
     if row.status == "done" and not goal.state.left:
         raise EldonError(f"Goal {row.id} has already finished.")
     if not Path(row.workspace).is_dir():

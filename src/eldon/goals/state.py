@@ -36,6 +36,8 @@ class GoalState:
         self.planning: JobEnded | None = None
         """How planning ended, until its answer has become the plan."""
         self.replanned = False
+        self.declined = False
+        """It was resumed with a no to its job's open question."""
         self.ended: RunEnded | None = None
 
     @classmethod
@@ -116,6 +118,7 @@ class GoalState:
         job.failures += () if event.status == "done" else (event,)
 
     def _resumed(self, event: RunResumed) -> None:
+        self.declined = event.declined
         self.rights = replace(self.rights, approve_all=self.rights.approve_all or event.approve_all)
         if self.ended and self.ended.status == "done":
             self.options = replace(self.options, plan_only=False)

@@ -59,6 +59,7 @@ class Narration:
                 self.reasoning.write(text)
             case ev.Replied(reply, usage, problem) if reply.fault == "premature":
                 self.usage, self._fault = self.usage + usage, None
+                self.content.end_paragraph()
                 self.reasoning.add_paragraph(f"Not finished: {problem}")
             case ev.Replied(reply, usage):
                 self.usage, self._fault = self.usage + usage, reply.fault

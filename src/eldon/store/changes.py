@@ -49,6 +49,12 @@ class Changes:
     def of(self, run_ids: Sequence[str], *, undone: bool | None = None) -> dict[int, Change]:
         return self._select(f"{_OF_RUNS} AND undone = coalesce(?, undone)", json.dumps(run_ids), undone)
 
+    def standing(self, run_ids: Sequence[str]) -> Literal["none", "made", "undone"]:
+        """`made` while any of their changes stands."""
+        sql = f"SELECT min(undone) FROM file_changes WHERE {_OF_RUNS}"
+        [(undone,)] = self._database.query(sql, [json.dumps(run_ids)])
+        return "none" if undone is None else "undone" if undone else "made"
+
     def after(self, run_id: str, number: int) -> dict[int, Change]:
         return self._select("run_id = ? AND number > ?", run_id, number)
 

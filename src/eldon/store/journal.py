@@ -16,6 +16,7 @@ from eldon.store.database import Database
 
 RUNNING = "running"
 _RUN_COLUMNS = "id, started, origin, workspace, title, parent, status"
+_IS_LAST = "NOT EXISTS (SELECT 1 FROM runs later WHERE later.continues = runs.id)"
 
 
 class RunRow(NamedTuple):
@@ -74,7 +75,8 @@ class Journal:
                 if isinstance(event, RunStarted):
                     task = event.task
                     row = (run_id, now, task.origin, event.workspace, one_line(task.text, 200), task.parent, RUNNING)
-                    connection.execute(f"INSERT INTO runs ({_RUN_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+                    sql = f"INSERT INTO runs ({_RUN_COLUMNS}, continues) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                    connection.execute(sql, (*row, task.continues))
                 elif isinstance(event, RunResumed | RunEnded):
                     status = event.status if isinstance(event, RunEnded) else RUNNING
                     connection.execute("UPDATE runs SET status = ? WHERE id = ?", (status, run_id))
@@ -100,6 +102,12 @@ class Journal:
         sql = f"SELECT * FROM events {where} ORDER BY number DESC LIMIT ?"
         return [Entry(*row) for row in reversed(self._database.query(sql, [*values, -1 if last is None else last]))]
 
+    def story(self, run_id: str, after: int, limit: int) -> list[Entry]:
+        """The next entries of a run and its jobs, but for their prompts."""
+        runs = "SELECT ?1 UNION ALL SELECT id FROM runs WHERE parent = ?1"
+        sql = f"SELECT * FROM events WHERE run_id IN ({runs}) AND number > ?2 AND kind != 'prompted'"
+        return [Entry(*row) for row in self._database.query(f"{sql} ORDER BY +number LIMIT ?3", (run_id, after, limit))]
+
     def counts(self, *, kind: str | None = None, since: float | None = None) -> dict[str, int]:
         """How many events there are of each kind."""
         where, values = _matching({"kind =": kind, "time >=": since})
@@ -121,14 +129,31 @@ class Journal:
         workspace: str | None = None,
         status: str | None = None,
         parent: str | None = None,
+        unanswered: bool = False,
     ) -> list[RunRow]:
-        """The runs that match, newest first. A goal's jobs are listed only under their `parent`."""
+        """The runs that match, newest first. A goal's jobs are listed only under their `parent`.
+
+        `unanswered` leaves out those whose conversation has gone on.
+        """
         where, values = _matching(
-            {"origin =": origin, "workspace =": workspace, "status =": status, "parent =": parent}
+            {"origin =": origin, "workspace =": workspace, "status =": status, "parent =": parent},
+            *([] if parent else ["parent IS NULL"]),
+            *([_IS_LAST] if unanswered else []),
         )
-        top_level = "" if parent else ("AND" if where else "WHERE") + " parent IS NULL"
-        sql = f"SELECT {_RUN_COLUMNS} FROM runs {where} {top_level} ORDER BY number DESC LIMIT ?"
+        sql = f"SELECT {_RUN_COLUMNS} FROM runs {where} ORDER BY number DESC LIMIT ?"
         return [RunRow(*row) for row in self._database.query(sql, [*values, -1 if last is None else last])]
+
+    def leading_to(self, run_id: str) -> list[RunRow]:
+        """The runs of a conversation, from its first to `run_id`."""
+        chain = "SELECT * FROM runs WHERE id = ? UNION SELECT runs.* FROM runs JOIN chain ON runs.id = chain.continues"
+        sql = f"WITH RECURSIVE chain AS ({chain}) SELECT {_RUN_COLUMNS} FROM chain ORDER BY number"
+        return [RunRow(*row) for row in self._database.query(sql, [run_id])]
+
+    def newest_after(self, run_id: str) -> str:
+        """Where the conversation that `run_id` is part of has got to."""
+        chain = "SELECT ?, 0 UNION SELECT runs.id, runs.number FROM runs JOIN chain ON runs.continues = chain.id"
+        sql = f"WITH RECURSIVE chain (id, number) AS ({chain}) SELECT id FROM chain ORDER BY number DESC LIMIT 1"
+        return str(self._database.query(sql, [run_id])[0][0])
 
     def with_jobs(self, run_id: str) -> list[str]:
         """`run_id` and then, if it is a goal, the runs of its jobs, oldest first."""
@@ -152,6 +177,7 @@ class Journal:
         return rows[0]
 
 
-def _matching(conditions: dict[str, Any]) -> tuple[str, list[Any]]:
+def _matching(conditions: dict[str, Any], *always: str) -> tuple[str, list[Any]]:
     given = {test: value for test, value in conditions.items() if value is not None}
-    return ("WHERE " + " AND ".join(f"{test} ?" for test in given) if given else ""), list(given.values())
+    tests = [*(f"{test} ?" for test in given), *always]
+    return (f"WHERE {' AND '.join(tests)}" if tests else ""), list(given.values())

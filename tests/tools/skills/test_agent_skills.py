@@ -50,7 +50,7 @@ async def test_a_skill_is_offered_by_name_and_loaded_on_demand(eldon, place):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 async def test_front_matter_as_people_write_it(eldon, matter, encoding):
     eldon.write(".agents/skills/Notes/skill.md", f"---\n{matter}\n---\nBody".replace("\n", "\r\n").encode(encoding))
-    assert (await start(eldon)).orientation.endswith("\n- notes: Use when: asked.")
+    assert (await start(eldon)).briefing.endswith("\n- notes: Use when: asked.")
 
 
 async def test_two_hundred_leave_the_fixed_prefix_as_it_was_and_can_be_searched(eldon):
@@ -60,8 +60,8 @@ async def test_two_hundred_leave_the_fixed_prefix_as_it_was_and_can_be_searched(
     after = await start(eldon)
 
     assert (after.system, after.tools) == (before.system, before.tools)
-    assert "skill_read" not in before.system + before.orientation and before.opened == ()
-    assert estimate_tokens(after.orientation) - estimate_tokens(before.orientation) < LISTING_TOKENS + 60
+    assert "skill_read" not in before.system + before.briefing and before.opened == ()
+    assert estimate_tokens(after.briefing) - estimate_tokens(before.briefing) < LISTING_TOKENS + 60
     assert "- guide-199: Write about" in await eldon.error("skill_read", name="topic199x")
 
 
@@ -84,9 +84,9 @@ async def test_no_link_or_path_leads_to_a_secret(eldon, key):
     (eldon.workspace / ".agents/skills/linked/SKILL.md").symlink_to(key)
     (eldon.workspace / "AGENTS.md").symlink_to(key)
 
-    orientation = (await start(eldon)).orientation
-    assert "PRIVATE" not in orientation
-    assert "AGENTS.md was not read: it holds keys" in orientation and "- linked: (broken)" in orientation
+    briefing = (await start(eldon)).briefing
+    assert "PRIVATE" not in briefing
+    assert "AGENTS.md was not read: it holds keys" in briefing and "- linked: (broken)" in briefing
     for name, file in (("linked", ""), ("own", "key.md"), ("own", "../../config.toml"), ("own", str(key))):
         assert (await eldon.error("skill_read", name=name, file=file)).startswith("Refused")
 
@@ -97,19 +97,19 @@ async def test_agents_md_joins_the_task_and_not_the_prefix(eldon):
     (eldon.workspace / "AGENTS.md").symlink_to("docs/rules.md")
     outcome = await eldon.run(["Done."])
 
-    assert "AGENTS.md says:\nUse tabs.\nNo émoji.\nTask: Do the task." in outcome.model.prompts[0]
+    assert "AGENTS.md says:\nUse tabs.\nNo émoji.\nFiles:" in outcome.model.prompts[0].partition("<|turn>user")[2]
     assert outcome.run.state.start.system == before.system
 
 
 async def test_a_long_agents_md_says_where_it_goes_on(eldon):
     eldon.write("AGENTS.md", "".join(f"Rule {number} is to be kept.\n" for number in range(1, 2000)))
-    orientation = (await start(eldon)).orientation
+    briefing = (await start(eldon)).briefing
 
-    *_, last, note = orientation.splitlines()
-    assert estimate_tokens(orientation) < AGENTS_TOKENS + 150
+    *_, last, note = briefing.splitlines()
+    assert estimate_tokens(briefing) < AGENTS_TOKENS + 150
     assert note == f"[It goes on: fs_read AGENTS.md with start={int(last.split()[1]) + 1}.]"
 
 
 async def test_an_agents_md_that_is_no_text_is_named(eldon):
     (eldon.workspace / "AGENTS.md").mkdir()
-    assert "AGENTS.md was not read." in (await start(eldon)).orientation
+    assert "AGENTS.md was not read." in (await start(eldon)).briefing

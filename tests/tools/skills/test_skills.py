@@ -61,7 +61,7 @@ async def test_two_hundred_skills_leave_the_fixed_prefix_as_it_was(eldon, puppet
 
     after = outcome.run.state.start
     assert (after.system, after.tools, after.opened) == (before.system, before.tools, ())
-    assert len(after.orientation) - len(before.orientation) < 250
+    assert len(after.briefing) - len(before.briefing) < 250
     declared = [[spec.name for spec in each.tools] for each in outcome.of(ToolsOpened)]
     assert declared == [["skill_make", "skill_validate"], ["times_7"]]
     assert outcome.results[2].text == '{"double": 42}'

@@ -6,8 +6,12 @@ CREATE TABLE runs (
     workspace TEXT NOT NULL,
     title TEXT NOT NULL,
     parent TEXT,
-    status TEXT NOT NULL
+    status TEXT NOT NULL,
+    continues TEXT
 );
+CREATE INDEX runs_by_origin ON runs (origin);
+CREATE INDEX runs_by_status ON runs (status);
+CREATE INDEX runs_by_predecessor ON runs (continues) WHERE continues IS NOT NULL;
 CREATE INDEX runs_by_parent ON runs (parent) WHERE parent IS NOT NULL;
 
 CREATE TABLE events (
