@@ -6,62 +6,32 @@ Run it from the project's root: python -m benchmarks.serve
 
 import asyncio
 import json
-import os
 import re
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import httpx2
 import psutil
 
-from eldon.model.gemma4.tokens import SPELLING, Token
-from tests.support.loopback import Seen, loopback
+from benchmarks.stand_in import eldon_serve, stand_in
+from eldon.core.messages import Call
+from tests.support.loopback import Seen
+from tests.support.script import call
 
 CLIENTS, REQUESTS, SAMPLES, EARLIER_TURNS = 64, 2000, 40, 40
 PATH = "/v1/chat/completions"
 PAGE = "".join(f"def step_{line}(value):\n    return value + {line}\n" for line in range(30))
-TIMINGS = {"prompt_n": 1, "cache_n": 0, "predicted_n": 1, "prompt_ms": 1, "predicted_ms": 1}
 
 
-def stand_in(seen: Seen) -> Any:
-    """A Gemma that reads the file which the newest message names, and answers with the code in it."""
-    if seen.path != "/completion":
-        props = {"total_slots": 2, "default_generation_settings": {"n_ctx": 131_072}}
-        return {"/props": props, "/tokenize": {"tokens": list(SPELLING)}}.get(seen.path, {"prompt": ""})
-    if b'"stream":false' in seen.body[-300:]:
-        return {"tokens": [4242], "timings": TIMINGS}
-    if code := re.search(rb"code-\d+", seen.body):
-        pieces = [(code[0].decode(), 1000)]
-    elif name := re.search(rb"file-\d+", seen.body.rpartition(b"Task:")[2]):
-        pieces = [("", Token.CALL), ("call:fs_read{path:", 1000), ("", Token.QUOTE), (name[0].decode(), 1000)]
-        pieces += [("", Token.QUOTE), ("}", 1000), ("", Token.CALL_END)]
-    else:
-        pieces = [("Hello", 1000)]
-    events: list[dict[str, Any]] = [
-        {"content": text, "tokens": [token], "tokens_predicted": count}
-        for count, (text, token) in enumerate([*pieces, ("", Token.TURN_END)], 1)
-    ]
-    events.append({"stop": True, "stop_type": "eos", "timings": TIMINGS})
-    return "".join(f"data: {json.dumps(event)}\n\n" for event in events)
-
-
-@contextmanager
-def eldon_serve(backend: str, folder: Path) -> Iterator[tuple[str, psutil.Process]]:
-    command = [sys.executable, "-m", "eldon", "serve", "--port", "0", "--backend", backend]
-    environment = os.environ | {"ELDON_HOME": str(folder.parent / "home")}
-    with subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stderr is not None
-            yield process.stderr.readline().split()[1].removesuffix("/v1"), psutil.Process(process.pid)
-        finally:
-            process.terminate()
+def read_and_tell(body: bytes) -> Call | str:
+    """Read the file which the newest message names, and answer with the code in it."""
+    if code := re.search(rb"code-\d+", body):
+        return code[0].decode()
+    name = re.search(rb"file-\d+", body.rpartition(b"Task:")[2])
+    return call("fs_read", path=name[0].decode()) if name else "Hello"
 
 
 def first_token_ms(http: httpx2.Client, url: str, body: bytes) -> float:
@@ -114,7 +84,7 @@ def main() -> None:
     tools = [
         {"function": {"name": f"tool_{n}", "description": PAGE[:400], "parameters": parameters}} for n in range(12)
     ]
-    with tempfile.TemporaryDirectory() as root, loopback(stand_in) as site:
+    with tempfile.TemporaryDirectory() as root, stand_in(read_and_tell) as site:
         (folder := Path(root, "work")).mkdir()
         for number in range(REQUESTS):
             (folder / f"file-{number}").write_text(f"code-{number}")

@@ -50,10 +50,16 @@ def google_template(*, large):
 
 
 def tiny_gemma():
-    path = CACHE / "gemma4-tiny.gguf"
+    return random_gemma("tiny")
+
+
+def random_gemma(size):
+    path = CACHE / f"gemma4-{size}.gguf"
     with FileLock(f"{path}.lock"):
         if not path.exists():
-            _write_tiny_gemma(path.with_suffix(".part"))
+            from tests.support.random_weights import write_gemma
+
+            write_gemma(path.with_suffix(".part"), size, _gemma_file(_VOCABULARY), google_template(large=False))
             path.with_suffix(".part").rename(path)
     return path
 
@@ -101,59 +107,3 @@ def _gemma_file(name):
                         if Path(member.name).name in (_VOCABULARY, _TEMPLATE):
                             (CACHE / Path(member.name).name).write_bytes(archive.extractfile(member).read())
     return CACHE / name
-
-
-def _write_tiny_gemma(path):
-    import gguf
-    import numpy as np
-
-    layers, width, hidden, heads, head = 6, 32, 64, 2, 32
-    slides = [layer != layers - 1 for layer in range(layers)]
-    writer = gguf.GGUFWriter(path, "gemma4")
-    writer.add_name("gemma4-tiny (random weights)")
-    writer.add_block_count(layers)
-    writer.add_context_length(131_072)
-    writer.add_embedding_length(width)
-    writer.add_feed_forward_length(hidden)
-    writer.add_head_count(heads)
-    writer.add_head_count_kv(1)
-    writer.add_sliding_window(512)
-    writer.add_layer_norm_rms_eps(1e-6)
-    writer.add_final_logit_softcapping(30.0)
-    writer.add_array("gemma4.attention.sliding_window_pattern", slides)
-    for key in ("attention.key_length", "attention.value_length", "rope.dimension_count"):
-        writer.add_uint32(f"gemma4.{key}", 2 * head)
-        writer.add_uint32(f"gemma4.{key}_swa", head)
-    writer.add_uint32("gemma4.attention.shared_kv_layers", 0)
-    writer.add_uint32("gemma4.embedding_length_per_layer_input", 0)
-    writer.add_float32("gemma4.rope.freq_base", 1e6)
-    writer.add_float32("gemma4.rope.freq_base_swa", 1e4)
-    writer.add_chat_template(google_template(large=False))
-    for field in gguf.GGUFReader(_gemma_file(_VOCABULARY)).fields.values():
-        if field.name.startswith("tokenizer.ggml."):
-            writer.add_key_value(field.name, field.contents(), *field.types[:2])
-
-    shapes = {"token_embd": (262_144, width), "output_norm": (width,), "rope_freqs": (head,)}
-    for layer, sliding in enumerate(slides):
-        size = head if sliding else 2 * head
-        block = {
-            **dict.fromkeys(("attn_norm", "post_attention_norm", "ffn_norm", "post_ffw_norm"), (width,)),
-            **dict.fromkeys(("attn_q_norm", "attn_k_norm"), (size,)),
-            **dict.fromkeys(("attn_k", "attn_v"), (size, width)),
-            **dict.fromkeys(("ffn_gate", "ffn_up"), (hidden, width)),
-            "attn_q": (heads * size, width),
-            "attn_output": (width, heads * size),
-            "ffn_down": (width, hidden),
-        }
-        shapes |= {f"blk.{layer}.{name}": shape for name, shape in block.items()}
-    random, q8 = np.random.default_rng(0), gguf.GGMLQuantizationType.Q8_0
-    for name, shape in shapes.items():
-        if len(shape) == 1:
-            writer.add_tensor(f"{name}.weight", np.ones(shape, np.float32))
-        else:
-            values = random.standard_normal(shape, np.float32) / shape[1] ** 0.5
-            writer.add_tensor(f"{name}.weight", gguf.quantize(values.astype(np.float32), q8), raw_dtype=q8)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()

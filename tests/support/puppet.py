@@ -5,6 +5,8 @@ It replaces ELDON's grammar, and says nothing of a model's skill.
 """
 
 import json
+import re
+import time
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -28,14 +30,18 @@ class Exchange:
     """As token ids."""
     forced: list
     timings: dict = field(default_factory=dict)
+    first_token_at: float | None = None
 
 
 class Puppet:
-    def __init__(self, upstream, steps):
+    def __init__(self, upstream, steps, key=None):
         """`steps` is a script, or one function that picks every step from the request."""
         self.steps, self.exchanges, self.url = steps if callable(steps) else list(steps), [], ""
         fresh_connections = httpx2.Limits(max_keepalive_connections=0)  # llama-server drops idle ones.
-        self._http = httpx2.Client(base_url=upstream, timeout=300, verify=False, limits=fresh_connections)
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._http = httpx2.Client(
+            base_url=upstream, headers=headers, timeout=900, verify=False, limits=fresh_connections
+        )
 
     def tokenize(self, content):
         return self._http.post("/tokenize", json={"content": content}).json()["tokens"]
@@ -80,6 +86,8 @@ class Puppet:
     def _relayed(self, reply, exchange):
         try:
             for chunk in reply.iter_bytes():
+                if exchange and not exchange.first_token_at and re.search(rb'"tokens_predicted":[1-9]', chunk):
+                    exchange.first_token_at = time.monotonic()
                 if exchange and b'"timings":' in chunk:
                     exchange.timings = json.loads(chunk.partition(b'"timings":')[2].partition(b"}")[0] + b"}")
                 yield chunk

@@ -103,7 +103,9 @@ class CompletionModel:
                         return Generation.usage_of(event["timings"])
             raise self.client.broke_off()
 
-        return await self.prefixes.prepare(slot, prefix, prefill)
+        # A lone slot that is overwritten this way isn't parked first, and background work must spare a chat's.
+        may_replace = request.afresh and not (request.background and self._slots == 1)
+        return await self.prefixes.prepare(slot, prefix, prefill, may_replace=may_replace)
 
     async def _events(self, body: dict[str, Any], listen: Listener) -> AsyncGenerator[dict[str, Any]]:
         async with aclosing(self.client.events("/completion", body)) as events:

@@ -26,7 +26,8 @@ async def connect(settings: Settings, say: Say) -> Model:
         if launched and not settings.dialect:
             model = await _tried(client, model, launched, settings, say)
         if launched and isinstance(model, CompletionModel):
-            model.prefixes = KeptPrefixes(client, settings.home.cache, launched.identity)
+            can_rewind = model.profile.dialect != "gemma4" or "--swa-full" in launched.command
+            model.prefixes = KeptPrefixes(client, settings.home.cache, launched.identity, can_rewind=can_rewind)
         return model
     except BaseException:
         await client.close()

@@ -27,28 +27,31 @@ def folder(cache: Path) -> Path:
 class KeptPrefixes:
     """A file is named after all that its state depends on, and after its own checksum."""
 
-    def __init__(self, client: Client, cache: Path, server: str) -> None:
-        """`server` stands for its build, its model and its flags."""
-        self._client, self._folder, self._server = client, folder(cache), server
+    def __init__(self, client: Client, cache: Path, server: str, *, can_rewind: bool) -> None:
+        """`server` stands for its build, model and flags. It `can_rewind` a slot unless layers drop old tokens."""
+        self._client, self._folder, self._server, self._can_rewind = client, folder(cache), server, can_rewind
         self._prepared: set[tuple[str, int, str]] = set()
 
-    async def prepare(self, slot: int, prefix: Prompt, prefill: Callable[[], Awaitable[Usage]]) -> Usage:
-        """Put `prefix` into a slot that is still empty. The first time, have it prefilled, and keep it."""
+    async def prepare(
+        self, slot: int, prefix: Prompt, prefill: Callable[[], Awaitable[Usage]], *, may_replace: bool
+    ) -> Usage:
+        """Put `prefix` into a slot that can't get to it otherwise. The first time, have it prefilled, and keep it."""
         key = hashlib.sha256(msgspec.json.encode([self._server, prefix])).hexdigest()[:24]
-        if (done := (self._client.address.url, slot, key)) in self._prepared:
+        replaces = may_replace and not self._can_rewind
+        if (done := (self._client.address.url, slot, key)) in self._prepared and not replaces:
             return Usage()
         self._prepared.add(done)
         usage = Usage()
         with suppress(BackendError, OSError):  # Without it, the prompt is simply read in full.
-            if not await self._restored(slot, key):
+            if not await self._restored(slot, key, replaces):
                 usage = await prefill()
                 await self._save(slot, key, usage.prefilled + usage.cached)
         return usage
 
-    async def _restored(self, slot: int, key: str) -> bool:
+    async def _restored(self, slot: int, key: str, replaces: bool) -> bool:
         for file in self._folder.glob(f"{key}-*.kv"):
             file.touch()
-            if "id_task" in (await self._client.json("/slots"))[slot]:
+            if not replaces and "id_task" in (await self._client.json("/slots"))[slot]:
                 return True  # What it holds may be a conversation, which is worth more.
             # llama-server notices a short file, but would answer from one with wrong bytes.
             if file.name == await in_thread(_name, key, file):

@@ -47,6 +47,8 @@ class Request:
     background: bool = False
     fixed: int = 0
     """How many of the prompt's pieces are the same for every task."""
+    afresh: bool = False
+    """Beyond those, it shares nothing with the conversation's last prompt."""
 
 
 class Model(Protocol):

@@ -19,6 +19,7 @@ from eldon.model.connect import connect
 from eldon.model.dialects import render
 from eldon.model.local import process
 from eldon.model.local.draft import draft_among
+from eldon.model.local.flags import Layout
 from eldon.model.local.server import ensure_server
 from eldon.model.protocol import Request
 from tests.support import lab
@@ -125,6 +126,20 @@ async def test_the_prefix_is_computed_once_and_a_stale_or_damaged_copy_is_ignore
     launching.configure("IDENTITY.md", "You are someone else.")
     assert (await first_usage()).cached < 60
     assert [other != file for other in (own_cache / "prefixes").iterdir()] == [True]
+
+
+async def test_a_server_that_cannot_rewind_gets_the_prefix_back_for_each_new_task(launching, own_cache, monkeypatch):
+    monkeypatch.setattr("eldon.model.local.flags.layout_for", lambda *_: Layout(4096, 2, swa_full=False))
+
+    for text in ("Hi.", "Filler that pushes the prefix out of the window. " * 150, "Hello."):
+        task = Task(text, max_turns=1, answer=AnswerFormat(max_tokens=1), answer_only=True)
+        usage = (await launching.run(task=task, dialect="gemma4", context=4096)).of(Replied)[0].usage
+        if text == "Hi.":
+            process.stop(
+                Settings.load().home
+            )  # The next server reads the prefix from disk, so it has no checkpoint there.
+
+    assert usage.prefilled < 60 < 700 < usage.cached
 
 
 async def test_a_draft_that_the_server_cannot_load_is_tried_only_once(launching, own_cache, tmp_path):

@@ -226,6 +226,13 @@ def test_flags_name_the_device_the_slots_and_gemmas_sampling():
     assert flags.startswith("--ctx-size 8192 --parallel 2 --cache-ram 1597 --device Vulkan0 --swa-full --temp 1.0")
 
 
+def test_weights_that_stay_on_the_cpu_take_no_room_on_the_gpu():
+    gpu = Device("Vulkan0", "GPU", 6 * GIB, 6 * GIB)
+
+    assert "--swa-full" not in launch_flags(E4B, gpu, 16 * GIB, None)
+    assert "--swa-full" in launch_flags(E4B._replace(looked_up=3 * GIB // 2), gpu, 16 * GIB, None)
+
+
 def test_a_models_shape_is_read_from_its_header(tmp_path):
     tiny = lab.tiny_gemma()
     assert read_shape(tiny) == Shape("gemma4", tiny.stat().st_size, 131_072, 256, 5 * 128, 512)

@@ -9,6 +9,13 @@ CONTEXTS = (16_384, 12_288, 8192)
 _WORKING_MEMORY = 700 * MIB
 _MICRO_BATCH = 512
 _MAX_PARKED = 2048 * MIB
+NGRAM_SPECULATION = (
+    "--spec-type",
+    "ngram-simple",
+    *("--spec-ngram-simple-size-n", "3"),
+    *("--spec-ngram-simple-size-m", "3"),
+)
+"""Calls repeat paths and passages from the prompt. A CPU checks three guesses for little more than one token costs."""
 _GEMMA_SAMPLING = ("--temp", "1.0", "--top-p", "0.95", "--top-k", "64", "--min-p", "0")
 
 
@@ -34,7 +41,7 @@ def layout_for(shape: Shape, available: int, context: int | None) -> Layout:
 
 
 def launch_flags(shape: Shape, device: Device | None, free_memory: int, context: int | None) -> list[str]:
-    layout = layout_for(shape, device.free if device else free_memory, context)
+    layout = layout_for(shape, device.free + shape.looked_up if device else free_memory, context)
     # An integrated GPU takes its memory from the same pool, so count the model against it either way.
     parked = min(max(free_memory - layout.memory(shape), 0) // 4, _MAX_PARKED)
     return [

@@ -71,15 +71,25 @@ async def _launch(settings: Settings, wanted: str, say: Say, offline: bool) -> L
         command = [str(program), "--model", str(model.path), *chosen, *settings.llama_args]
         return await process.launch(settings.home, command, wanted, model.notice, settings.idle_minutes * 60)
 
+    async def start_plainly(device: devices.Device | None) -> Launched:
+        # Guessing from the prompt is known to pay only on a CPU.
+        if device is None and not any(word.startswith("--spec-") for word in settings.llama_args):
+            try:
+                return await start(device, flags.NGRAM_SPECULATION)
+            except LaunchFailed as failure:
+                if "--spec-" not in str(failure):  # As a build that is too old for it says.
+                    raise
+        return await start(device)
+
     async def start_with_draft(device: devices.Device | None) -> Launched:
         """Builds that lack the draft's architecture still accept its flags, so only a start can tell."""
         draft = Draft.beside(model.path, program, device, settings.home.cache)
         if draft is None:
-            return await start(device)
+            return await start_plainly(device)
         try:
             return await start(device, draft.flags)
         except LaunchFailed as failure:
-            launched = await start(device)
+            launched = await start_plainly(device)
             say(f"Going on without the draft, which only saves time. {failure}")
             if not re.search("memory|alloc", str(failure), re.IGNORECASE):  # That may pass.
                 draft.rule_out()

@@ -20,12 +20,14 @@ class Shape(NamedTuple):
     """KV cache per token, in the layers that see the whole context."""
     sliding_bytes: int
     window: int
+    looked_up: int = 0
+    """Of the weights, the per-layer embeddings. They stay on the CPU, which reads one row for each token."""
 
 
 def read_shape(path: Path) -> Shape:
     try:
         with path.open("rb") as file:
-            metadata = _metadata(file)
+            metadata, offsets = _header(file)
         architecture = metadata["general.architecture"]
     except (ValueError, KeyError, struct.error, OverflowError, MemoryError):
         raise EldonError(f"{path} is not a GGUF model, or it is damaged.") from None
@@ -50,11 +52,17 @@ def read_shape(path: Path) -> Shape:
         per_token[False],
         per_token[True],
         field("attention.sliding_window", 0),
+        _extent(offsets, "per_layer_token_embd.weight"),
     )
 
 
-def _metadata(file: BinaryIO) -> dict[str, Any]:
-    """The header's fields. The gguf package takes many seconds over Gemma's vocabulary, which we skip."""
+def _extent(offsets: dict[str, int], tensor: str) -> int:
+    start = offsets.get(tensor)
+    return 0 if start is None else min((other for other in offsets.values() if other > start), default=start) - start
+
+
+def _header(file: BinaryIO) -> tuple[dict[str, Any], dict[str, int]]:
+    """Its fields, and where each tensor starts. The gguf package takes many seconds over Gemma's vocabulary."""
 
     def number(code: str) -> Any:
         return struct.unpack(f"<{code}", file.read(struct.calcsize(code)))[0]
@@ -71,6 +79,12 @@ def _metadata(file: BinaryIO) -> dict[str, Any]:
             file.seek(number("Q"), os.SEEK_CUR)
         return None
 
-    if file.read(16)[:4] != b"GGUF":
+    def offset() -> int:
+        file.seek(8 * number("I") + 4, os.SEEK_CUR)  # Past its dimensions and type.
+        return int(number("Q"))
+
+    if file.read(8)[:4] != b"GGUF":
         raise ValueError
-    return {value(_STRING): value(number("I")) for _ in range(number("Q"))}
+    tensors = number("Q")
+    fields = {value(_STRING): value(number("I")) for _ in range(number("Q"))}
+    return fields, {value(_STRING): offset() for _ in range(tensors)}
