@@ -60,6 +60,9 @@ async def test_a_listed_page_gets_cors_and_still_needs_the_key(serve):
 async def test_every_route_needs_the_key(serve):
     server = await serve(["Hi."], settings={"api_key": "s3cret"})
     for route in server.api.app.routes:
+        if route.path == "/" or route.path.startswith("/static/"):
+            assert (await server.http.get(route.path)).status_code == 200
+            continue
         for given in (b"", b"Bearer", b"Bearer s3cre", b"Bearer s3cret2", b"Basic s3cret", b"Bearer \xe9"):
             assert (await server.http.get(route.path, headers={"Authorization": given})).status_code == 401
     assert await server.say(user("Hi")) == "Hi."

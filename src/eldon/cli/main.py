@@ -13,7 +13,7 @@ from eldon import __version__
 COMMANDS = {
     "run": ("run", "Do one task, to its end"),
     "chat": ("chat", "Have a conversation in the terminal"),
-    "serve": ("serve", "Serve the OpenAI API, and run the schedules"),
+    "serve": ("serve", "Serve the web page and the OpenAI API, and run the schedules"),
     "goal": ("goal", "Split a goal into jobs, and do them in order"),
     "schedule": ("schedule", "Manage the tasks that run by the clock"),
     "resume": ("run", "Continue a run that was interrupted or is waiting for approval"),

@@ -16,16 +16,15 @@ from eldon.cli.main import add_shared_options
 from eldon.cli.printing import output, table
 from eldon.cli.run import add_run_options, report
 from eldon.core.errors import EldonError
-from eldon.core.events import RunEnded
 from eldon.core.settings import Settings
 from eldon.core.text import count, one_line, printable, well_formed
 from eldon.goals import runner
-from eldon.schedule.daemon import is_resumed_by_hand, run_scheduler
+from eldon.schedule.by_hand import run_now
+from eldon.schedule.daemon import run_scheduler
 from eldon.schedule.entries import Entry
-from eldon.schedule.firing import Firing, claim
 from eldon.schedule.overview import overview
 from eldon.schedule.timetable import Timetable
-from eldon.store.journal import RUNNING, Journal
+from eldon.store.journal import Journal
 
 MAX_TIMES = 10_000
 
@@ -107,23 +106,9 @@ def _remove(arguments: Namespace, settings: Settings) -> int:
 async def _run(arguments: Namespace, settings: Settings) -> int:
     terminal = GoalTerminal()
     async with open_runtime(settings, terminal.say) as runtime:
-        timetable = Timetable(runtime.database, settings.home)
-        if timetable.problem:
-            raise EldonError(timetable.problem)
-        entry, standings = timetable.find(arguments.name), timetable.standings
-        with claim(settings.home, entry.name) as is_ours:
-            if not is_ours or is_resumed_by_hand(runtime, standings.of(entry.name)):
-                raise EldonError(f"{entry.name} is running now.")
-            if standings.of(entry.name).status != RUNNING:
-                standings.open(entry.name, time.time(), due=False)
-            firing = Firing(runtime, entry, background=False, approve_all=arguments.yes)
-            try:
-                ended = await firing.drive(terminal.listen, terminal.approve, terminal.follow)
-            except asyncio.CancelledError:  # A person stopped it, so no daemon is to take it up.
-                ended = RunEnded("cancelled", "Stopped.")
-                standings.close(entry.name, ended.status, ended.answer)
-        if (run_id := standings.of(entry.name).run_id) is None:
-            raise EldonError(ended.answer)
+        run_id, ended = await run_now(
+            runtime, arguments.name, terminal.listen, terminal.follow, terminal.approve, approve_all=arguments.yes
+        )
         return report(terminal, run_id, ended, *runner.spent(runtime.journal, run_id), as_json=arguments.json)
 
 

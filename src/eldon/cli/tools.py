@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from eldon.app import open_runtime
 from eldon.cli.invoke import Action
@@ -34,28 +35,18 @@ async def _tools(arguments: Namespace, settings: Settings) -> int:
         toolsets = [toolbox.toolset(arguments.set)] if arguments.set else toolbox.toolsets
         if arguments.set:
             await toolsets[0].open()
-        found = [(toolset.name, tool, toolbox.missing(tool)) for toolset in toolsets for tool in toolset.tools()]
-        unopened = [toolset for toolset in toolsets if not toolset.tools()]
+        found = [tool for toolset in toolsets for tool in toolbox.described(toolset)]
+        unopened = [(toolset.name, "…", "on demand", toolset.summary) for toolset in toolsets if not toolset.tools()]
     if arguments.json:
-        described = [
-            {"name": tool.name, "toolset": name, "ready": missing is None, "missing": missing}
-            | {"description": tool.spec.description, "parameters": tool.spec.parameters}
-            for name, tool, missing in found
-        ]
-        print(json.dumps(described, indent=1))
+        print(json.dumps(found, indent=1))
     else:
-        rows = [
-            (name, tool.name, "not set up" if missing else "ready", missing or one_line(tool.spec.description, 90))
-            for name, tool, missing in found
-        ]
-        table(
-            [
-                ("SET", "TOOL", "STATE", "WHAT IT DOES"),
-                *rows,
-                *((s.name, "…", "on demand", s.summary) for s in unopened),
-            ]
-        )
+        table([("SET", "TOOL", "STATE", "WHAT IT DOES"), *map(_row, found), *unopened])
     return 0
+
+
+def _row(tool: dict[str, Any]) -> tuple[str, ...]:
+    state = "ready" if tool["ready"] else "not set up"
+    return tool["toolset"], tool["name"], state, tool["missing"] or one_line(tool["description"], 90)
 
 
 async def _call(arguments: Namespace, settings: Settings) -> int:

@@ -63,6 +63,7 @@ class Firing:
         listen: Listener = lambda event: None,
         approver: Approver | None = None,
         begun: Callable[[Run | runner.Goal], None] = lambda run: None,
+        resumed: Run | runner.Goal | None = None,
     ) -> RunEnded:
         """If this is cancelled, the run is still owed."""
 
@@ -73,7 +74,7 @@ class Firing:
         entry, deadline = self._entry, asyncio.timeout(self._entry.max_minutes * 60)
         try:
             async with deadline:
-                run = await self._prepare()
+                run = resumed or await self._prepare()
                 if isinstance(run, RunEnded):
                     ended = run
                 else:

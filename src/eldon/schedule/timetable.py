@@ -46,7 +46,7 @@ class Timetable:
             raise EldonError(f"There is no scheduled task {name}. {hint}".strip())
         return self.entries[name]
 
-    def put(self, name: str, fields: dict[str, Any], vet: Callable[[Entry | None], None] = lambda old: None) -> Entry:
+    def put(self, name: str, fields: dict[str, Any], vet: Callable[[Entry | None], object] = lambda old: None) -> Entry:
         """Add a task, or change only these fields of one. None drops a field. `vet` may raise to prevent it."""
         with self._editing() as written:
             vet(self.entries.get(name))

@@ -4,7 +4,7 @@ import hmac
 import ipaddress
 import re
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -18,11 +18,13 @@ _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
 class Guard:
     """Middleware that lets a request through unless `refusal` finds a reason."""
 
-    def __init__(self, app: ASGIApp, refusal: Callable[[Headers], ApiError | None]) -> None:
-        self._app, self._refusal = app, refusal
+    def __init__(
+        self, app: ASGIApp, refusal: Callable[[Headers], ApiError | None], exempt: Container[str] = ()
+    ) -> None:
+        self._app, self._refusal, self._exempt = app, refusal, exempt
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        error = self._refusal(Headers(scope=scope))
+        error = None if scope["path"] in self._exempt else self._refusal(Headers(scope=scope))
         await (error.response() if error else self._app)(scope, receive, send)
 
 

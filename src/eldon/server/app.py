@@ -1,6 +1,7 @@
 """The routes, and the guards in front of them."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 from starlette.applications import Starlette
@@ -16,13 +17,16 @@ from eldon.server.access import Access, Guard
 from eldon.server.backend import PASSED, Backend
 from eldon.server.completions import Completions
 from eldon.server.errors import ApiError
+from eldon.server.page.assets import asset_routes
+from eldon.server.page.desk import Desk
+from eldon.server.page.routes import page_routes
 from eldon.server.settings import ServeSettings
 from eldon.server.stats import Stats
 from eldon.server.tasks import AGENT, PLAIN
 
 
 class Api:
-    def __init__(self, runtime: Runtime, settings: ServeSettings, access: Access) -> None:
+    def __init__(self, runtime: Runtime, settings: ServeSettings, access: Access, doing: Callable[[], str]) -> None:
         self.backend, self._stats = Backend(runtime, settings), Stats()
         self.completions = Completions(runtime, settings, self.backend, self._stats)
         self._started = int(time.time())
@@ -35,11 +39,14 @@ class Api:
                 Route(f"{prefix}/stats", self._figures),
                 Route(f"{prefix}/health", self.backend.health),
             ]
+        self.desk, assets = Desk(self._stats), asset_routes()
+        routes += [*assets, *page_routes(runtime, self.desk, self.backend, self._stats, doing)]
         middleware = [
             Middleware(Guard, access.foreign),
             # Before the key, which a browser leaves out when it asks whether it may send one.
             Middleware(CORSMiddleware, allow_origins=access.origins, allow_methods=["*"], allow_headers=["*"]),
-            Middleware(Guard, access.keyless),
+            # The page's own files hold nothing of the user's, and it is the page that asks for the key.
+            Middleware(Guard, access.keyless, {route.path for route in assets}),
         ]
         handlers = dict.fromkeys((ApiError, HTTPException, Exception), _explained)
         self.app = Starlette(routes=routes, middleware=middleware, exception_handlers=handlers)

@@ -1,10 +1,14 @@
 """What the server needs of the model's own server, and the routes that pass through to it."""
 
+from contextlib import suppress
+from itertools import groupby
+
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from eldon.agent.runtime import Runtime
 from eldon.core.errors import EXPECTED, explain
+from eldon.core.messages import Profile
 from eldon.model.client import Client, Rejected, Unreachable
 from eldon.model.detect import llama_server_props
 from eldon.model.openai.chat import MAX_PARALLEL
@@ -27,14 +31,43 @@ class Backend:
     def __init__(self, runtime: Runtime, settings: ServeSettings) -> None:
         self._runtime, self._settings = runtime, settings
         self.queue = Queue(settings.max_queue, self._capacity)
-        self.context: int | None = None
+        self.profile: Profile | None = None
         self.slots: int | None = None
 
+    @property
+    def context(self) -> int | None:
+        return self.profile.context if self.profile else None
+
     async def connect(self) -> None:
-        if self.context is None:
+        if self.profile is None:
             model = await self._runtime.model()
             props = await llama_server_props(model.client) if isinstance(model, Served) else None
-            self.context, self.slots = model.profile.context, props["total_slots"] if props else None
+            self.profile, self.slots = model.profile, props["total_slots"] if props else None
+
+    async def condition(self) -> str:
+        """In words, and without starting anything."""
+        if self.profile is None:
+            return "Not reached yet"
+        try:
+            client = await self._client()
+            with suppress(Rejected):  # It answers, though not on this route.
+                await client.json("/health")
+        except Unreachable as error:
+            return str(error) if self._runtime.settings.backend else "Stopped while idle. The next message starts it."
+        except BackendError as error:
+            return str(error)
+        return f"Up, at {client.address.url}"
+
+    async def detokenized(self, tokens: list[int | str], model: str) -> str | None:
+        """None unless that very model's server is up."""
+        if self.profile and self.profile.name == model:
+            with suppress(BackendError):
+                client, parts = await self._client(), list[object]()
+                for is_text, run in groupby(tokens, lambda token: isinstance(token, str)):
+                    items = list(run)
+                    parts += items if is_text else [(await client.json("/detokenize", {"tokens": items}))["content"]]
+                return "".join(map(str, parts))
+        return None
 
     async def health(self, request: Request) -> Response:
         try:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
@@ -27,11 +27,13 @@ class _Server(uvicorn.Server):
 
 
 @asynccontextmanager
-async def serving(runtime: Runtime, settings: ServeSettings) -> AsyncIterator[tuple[str, Api]]:
-    """Serve the API while the block runs. Yields its URL."""
+async def serving(
+    runtime: Runtime, settings: ServeSettings, doing: Callable[[], str] = str
+) -> AsyncIterator[tuple[str, Api]]:
+    """Serve the API and the page while the block runs. Yields the URL. `doing` tells how set-up is getting on."""
     with _listener(settings) as listener:
         address, port = listener.getsockname()[:2]
-        api = Api(runtime, settings, Access(settings, on_loopback=is_loopback(address)))
+        api = Api(runtime, settings, Access(settings, on_loopback=is_loopback(address)), doing)
         config = uvicorn.Config(
             api.app,
             log_level="error",
@@ -50,6 +52,7 @@ async def serving(runtime: Runtime, settings: ServeSettings) -> AsyncIterator[tu
         finally:
             server.should_exit = True
             api.completions.stop()
+            await api.desk.close()
             await served
 
 

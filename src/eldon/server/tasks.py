@@ -45,7 +45,7 @@ def task_for(request: ChatRequest, max_turns: int) -> Task:
 def refuse_if_hopeless(task: Task, context: int) -> None:
     """Counting the tokens of megabytes would hold up every other client."""
     unfoldable = task.history if task.client_tools else task.history[-1:]
-    length = len(task.instructions) + sum(len(message.text) for message in unfoldable)
+    length = len(task.instructions) + len(task.text) + sum(len(message.text) for message in unfoldable)
     if length > context * _MOST_CHARACTERS_PER_TOKEN:
         raise too_long(f"{TOO_LONG}: it is {length:,} characters, and the model's context holds {context:,} tokens.")
 

@@ -1,26 +1,22 @@
 """Turning each message into a run that continues the one before, or into a command."""
 
 import asyncio
-import os
 import re
 import signal
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from eldon.agent.loop import Run
 from eldon.agent.runtime import Runtime
+from eldon.agent.undoing import account, news, take_back
 from eldon.cli.run import report
 from eldon.cli.terminal import Terminal
-from eldon.cli.undo import account, take_back
 from eldon.core.errors import EXPECTED, EldonError, explain
-from eldon.core.events import RunEnded, RunStarted
+from eldon.core.events import RunEnded
 from eldon.core.task import Task
 from eldon.core.text import one_line
-from eldon.safety.undo.diff import shown
-from eldon.store.changes import Changes
 from eldon.store.journal import RunRow
 
 HELP = """\
@@ -30,7 +26,6 @@ HELP = """\
 Ctrl-C     Interrupt the answer, or clear what you have typed
 Alt-Enter  Add a line, as does Enter after a backslash
 Up, Ctrl-R Recall an earlier message"""
-_MOST_NAMED = 10
 
 
 class Chat:
@@ -94,7 +89,8 @@ class Chat:
 
     async def _answer(self, text: str) -> bool:
         previous = self._previous.id if self._previous else None
-        run = await self._runtime.start(replace(self._template, text=text, continues=previous, briefing=self._news()))
+        briefing = news(self._runtime.database, self._previous) if self._previous else ""
+        run = await self._runtime.start(replace(self._template, text=text, continues=previous, briefing=briefing))
         try:
             await run.drive(self._terminal.listen, self._terminal.approve)
         finally:
@@ -112,7 +108,7 @@ class Chat:
 
     def _undo(self) -> bool:
         runtime = self._runtime
-        for run in self._runs():
+        for run in reversed(runtime.journal.leading_to(self._previous.id) if self._previous else ()):
             if run.id in self._undone:  # What it had to leave mustn't bar the way further back.
                 continue
             outcome = take_back(runtime.database, runtime.settings.home, run)
@@ -122,28 +118,6 @@ class Chat:
                 return outcome.is_whole
         self._terminal.line("This conversation has no changes to files that are left to undo.")
         return True
-
-    def _runs(self) -> Iterator[RunRow]:
-        """The conversation's, newest first."""
-        journal, run = self._runtime.journal, self._previous
-        while run:
-            yield run
-            start = journal.entries(run_id=run.id, kind="run_started")[0].event
-            assert isinstance(start, RunStarted)
-            run = journal.find(start.task.continues) if start.task.continues else None
-
-    def _news(self) -> str:
-        """What was undone since the last message. It comes from the store, as `eldon undo` may have done it."""
-        if self._previous is None:
-            return ""
-        changes, workspace, lines = Changes(self._runtime.database), self._runtime.settings.workspace, []
-        for undone, what in ((True, "undid"), (False, "put back")):
-            found = changes.reversed_since(self._previous.started, undone=undone)
-            paths = dict.fromkeys(Path(os.fsdecode(change.path)) for change in found)
-            if names := [one_line(shown(path, workspace), 80) for path in paths if path.is_relative_to(workspace)]:
-                more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-                lines.append(f"[The user {what} the changes to {', '.join(names[:_MOST_NAMED])}{more}.]")
-        return "\n".join(lines)
 
 
 @contextmanager

@@ -1,0 +1,85 @@
+"""Running a scheduled task, or going on with its run, because a person asks for it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+from eldon.agent.driven import Approver
+from eldon.agent.loop import Run
+from eldon.agent.runtime import Runtime
+from eldon.core.errors import EldonError
+from eldon.core.events import Listener, RunEnded
+from eldon.goals import runner
+from eldon.schedule.daemon import is_resumed_by_hand
+from eldon.schedule.entries import Entry
+from eldon.schedule.firing import Firing, claim
+from eldon.schedule.timetable import Timetable
+from eldon.store.journal import RUNNING
+from eldon.store.schedule import Standings
+
+Begun = Callable[[Run | runner.Goal], None]
+
+
+async def run_now(
+    runtime: Runtime,
+    name: str,
+    listen: Listener,
+    begun: Begun,
+    approver: Approver | None = None,
+    *,
+    approve_all: bool = False,
+) -> tuple[str, RunEnded]:
+    """The run's id, and how it ended. No due time is spent."""
+    standings = Standings(runtime.database)
+    with _claimed(runtime, name) as entry:
+        if standings.of(name).status != RUNNING:
+            standings.open(name, time.time(), due=False)
+        firing = Firing(runtime, entry, background=False, approve_all=approve_all)
+        ended = await _until_stopped(firing.drive(listen, approver, begun), standings, name)
+    if (run_id := standings.of(name).run_id) is None:
+        raise EldonError(ended.answer)
+    return run_id, ended
+
+
+def task_of(runtime: Runtime, run_id: str) -> str | None:
+    """The name of the task whose newest run this is."""
+    return next((name for name, each in Standings(runtime.database).all().items() if each.run_id == run_id), None)
+
+
+async def take_up(
+    runtime: Runtime,
+    name: str,
+    listen: Listener,
+    begun: Begun,
+    approver: Approver | None,
+    *,
+    approve_all: bool = False,
+    declined: bool = False,
+) -> RunEnded:
+    """Resume the task's newest run. Its deadline holds, and its outcome is delivered."""
+    standings = Standings(runtime.database)
+    with _claimed(runtime, name) as entry:
+        run = await runner.resume(runtime, standings.of(name).run_id or "", approve_all=approve_all, declined=declined)
+        firing = Firing(runtime, entry, background=False)
+        return await _until_stopped(firing.drive(listen, approver, begun, run), standings, name)
+
+
+@contextmanager
+def _claimed(runtime: Runtime, name: str) -> Iterator[Entry]:
+    timetable = Timetable(runtime.database, runtime.settings.home)
+    if timetable.problem:
+        raise EldonError(timetable.problem)
+    entry = timetable.find(name)
+    with claim(runtime.settings.home, name) as is_ours:
+        if not is_ours or is_resumed_by_hand(runtime, timetable.standings.of(name)):
+            raise EldonError(f"{name} is running now.")
+        yield entry
+
+
+async def _until_stopped(firing: Awaitable[RunEnded], standings: Standings, name: str) -> RunEnded:
+    try:
+        return await firing
+    except asyncio.CancelledError:  # A person stopped it, so no daemon is to take it up.
+        standings.close(name, "cancelled", "Stopped.")
+        return RunEnded("cancelled", "Stopped.")
