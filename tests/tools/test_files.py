@@ -221,3 +221,22 @@ async def test_a_line_of_many_links_is_read(eldon):
     eldon.write("links.md", "[n](http://a.example/x)" * 1500)
 
     assert (await eldon.call("fs_read", path="links.md")).startswith("[n]")
+
+
+@pytest.mark.parametrize("ending", ["\n", ""])
+async def test_a_huge_file_is_read_only_as_far_as_is_asked(eldon, monkeypatch, ending):
+    monkeypatch.setattr("eldon.tools.files.read.MAX_COUNTED_BYTES", 1 << 20)
+    eldon.write("big.log", "\n".join(f"line {number:07}" for number in range(1, 300_001)) + ending)
+
+    assert (
+        await eldon.call("fs_read", path="big.log", end=1)
+        == "line 0000001\n[Lines 1-1 of a file of 3 MB. Next: start=2]"
+    )
+    assert (
+        await eldon.call("fs_read", path="big.log", start=300_000) == "line 0300000\n[Lines 300000-300000 of 300000.]"
+    )
+    assert (
+        await eldon.call("fs_read", path="big.log", start=-2)
+        == "line 0299999\nline 0300000\n[Lines 299999-300000 of 300000.]"
+    )
+    assert (await eldon.call("fs_read", path="big.log", start=-299_999)).startswith("line 0000002\n")

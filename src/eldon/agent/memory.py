@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from itertools import count
 
 from msgspec.structs import replace
 
-from eldon.agent.prefix import clock
 from eldon.agent.transcript import Transcript, put
 from eldon.core.events import CallFinished, LoopChanged, RunStarted
 from eldon.core.messages import Call, Conversation, Profile, Result, UserMessage
@@ -81,7 +79,8 @@ class Memory:
         alike = shared_length(self.time, start.time)
         if alike < len("2027-01-31"):
             return start.briefing, start.orientation
-        return "", clock(datetime.fromisoformat(start.time)) if alike < len("2027-01-31T12:3") else ""
+        is_due = start.guided or alike < len("2027-01-31T12:3")  # A guided run has the time only where it needs it.
+        return "", start.orientation.partition("\n")[2] if is_due else ""
 
     def _take_rights(self, start: RunStarted) -> None:
         task, rights = start.task, start.task.rights

@@ -41,11 +41,16 @@ def _matches(ctx: ToolContext, top: Path, glob: str, *, ignoring: bool) -> tuple
     pattern, inside = _compiled(glob or "*"), len(os.path.join(top, ""))
     prefix = "" if top == ctx.workspace else ctx.shown(top) + "/"
     names, total = [], 0
-    for entry in walk(ctx.gate.roots, top, None if "**" in glob else glob.count("/") + 1, ignoring=ignoring):
-        if pattern.fullmatch(name := entry.path[inside:].replace(os.sep, "/")):
+
+    def match(path: str) -> re.Match[str] | None:
+        return pattern.fullmatch(path[inside:].replace(os.sep, "/"))
+
+    depth = None if "**" in glob else glob.count("/") + 1
+    for entry in walk(ctx.gate.roots, top, depth, ignoring=ignoring, wanted=match):
+        if name := match(entry.path):
             total += 1
             if total <= _MAX_LISTED:
-                names.append(prefix + name + "/" * leads_to_folder(entry))
+                names.append(prefix + name[0] + "/" * leads_to_folder(entry))
     return names, total
 
 

@@ -10,6 +10,9 @@ from eldon.core.tool import Effect, tool
 from eldon.tools.context import ToolContext
 from eldon.tools.files.access import existing_file
 
+MAX_COUNTED_BYTES = 32 << 20
+"""A larger file is read only as far as is asked."""
+
 _CHUNK = 1 << 20
 _NOTE_TOKENS = 40
 _OPENING_TOKENS = 200
@@ -24,18 +27,19 @@ def fs_read(ctx: ToolContext, path: str, start: int = 1, end: int | None = None)
     """Read a text file, or its lines from start to end."""
     file = existing_file(ctx, path)
     with file.open(encoding=text_encoding(file, path), errors="replace") as stream:
-        from_end = start < 0
-        if from_end:
-            start = _lines_from(stream, 1)[1] + start + 1
-            stream.seek(0)
-        start = max(start, 1)
-        text, total = _lines_from(stream, start)
+        is_huge = file.stat().st_size > MAX_COUNTED_BYTES
+        if start < 0:
+            text, total = _last_lines(stream, -start)
+            start = max(total + start + 1, 1)
+        else:
+            text, total = _lines_from(stream, start := max(start, 1), counts_on=not is_huge)
+        has_more = bool(stream.read(1))
     if total == 0:
         return f"{path} is empty."
     if start > total:
         # Small models guess at line numbers, and after a bare error they invent the contents.
         with file.open(encoding=stream.encoding, errors="replace") as stream:
-            opening = head(_lines_from(stream, 1)[0].removeprefix("\ufeff"), _OPENING_TOKENS).rstrip()
+            opening = head(stream.read(_CHUNK).removeprefix("\ufeff"), _OPENING_TOKENS).rstrip()
         raise ToolError(f"{path} has only {count(total, 'line')}. It begins:\n{opening}")
     last = total if end is None or end <= 0 else min(end, total)
     if last < start:
@@ -50,7 +54,8 @@ def fs_read(ctx: ToolContext, path: str, start: int = 1, end: int | None = None)
     if start == 1 and shown == total and len(page) < _CHUNK:
         return page
     cut = " The line goes on; use grep or code_run." if len(page) >= _CHUNK else ""
-    return f"{page}\n[Lines {start}-{shown} of {total}.{f' Next: start={shown + 1}' if shown < total else ''}{cut}]"
+    whole = f"a file of {file.stat().st_size >> 20:,} MB" if has_more else total
+    return f"{page}\n[Lines {start}-{shown} of {whole}.{f' Next: start={shown + 1}' * (shown < total)}{cut}]"
 
 
 def text_encoding(file: Path, shown: str) -> str:
@@ -69,12 +74,25 @@ def text_encoding(file: Path, shown: str) -> str:
     return encoding
 
 
-def _lines_from(stream: TextIO, start: int) -> tuple[str, int]:
-    """About a megabyte from line `start` on, and how many lines there are in all."""
+def _lines_from(stream: TextIO, start: int, *, counts_on: bool) -> tuple[str, int]:
+    """About a megabyte from line `start` on, and how many lines there are: in all, or else up to its end."""
     kept, newlines, last_character = "", 0, "\n"
-    while chunk := stream.read(_CHUNK):
+    while (counts_on or len(kept) < _CHUNK) and (chunk := stream.read(_CHUNK)):
         here = chunk.count("\n")
         if len(kept) < _CHUNK and newlines + here >= start - 1:
             kept += chunk.split("\n", max(start - 1 - newlines, 0))[-1]
         newlines, last_character = newlines + here, chunk[-1]
     return kept, newlines + (last_character != "\n")
+
+
+def _last_lines(stream: TextIO, number: int) -> tuple[str, int]:
+    """The text from the start of the last `number` lines on, and how many lines there are in all."""
+    before, last, newlines = "", "", 0
+    while chunk := stream.read(_CHUNK):
+        before, last, newlines = last, chunk, newlines + chunk.count("\n")
+    total = newlines + (last[-1:] not in ("\n", ""))
+    _, *lines = (before + last).removesuffix("\n").rsplit("\n", number)
+    if len(lines) == number:
+        return "\n".join(lines), total
+    stream.seek(0)  # They begin before what was kept.
+    return _lines_from(stream, max(total - number + 1, 1), counts_on=True)

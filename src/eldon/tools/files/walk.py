@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,9 +17,18 @@ _Rules = tuple[tuple[str, "GitIgnoreSpec"], ...]
 
 
 def walk(
-    roots: Roots, top: Path, depth: int | None = None, *, ignoring: bool = True, hidden: bool = True
+    roots: Roots,
+    top: Path,
+    depth: int | None = None,
+    *,
+    ignoring: bool = True,
+    hidden: bool = True,
+    wanted: Callable[[str], object] = bool,
 ) -> Iterator[os.DirEntry[str]]:
-    """What lies below `top`, nearest first, without ignored files and secrets. Links aren't followed."""
+    """What lies below `top`, nearest first, without ignored files and secrets. Links aren't followed.
+
+    Files whose path isn't `wanted` are dropped first, which spares them the dearer tests.
+    """
     rules: _Rules = ()
     for folder in reversed(top.parents):
         rules = _with_rules_of(str(folder), rules) if ignoring and roots.unreadable(folder) is None else ()
@@ -40,6 +49,8 @@ def walk(
             if entry.name == ".git" or (entry.name[0] == "." and not hidden):
                 continue
             is_folder = entry.is_dir(follow_symlinks=False)
+            if not (is_folder or wanted(entry.path)):
+                continue
             if roots.secret(entry.path) or _ignored(entry.path + os.sep * is_folder, rules):
                 continue
             yield entry
