@@ -120,24 +120,7 @@ async def test_tagged_examples_stand_before_all_that_varies(eldon):
     plain, web, rename = model.prompts
     assert "song.txt" in plain[: min(shared_length(plain, web), shared_length(plain, rename))]
     assert ("zoo.test" in web, "zoo.test" in plain, "mv p.md" in rename, "mv p.md" in plain) == (True, False) * 2
-    assert re.search(r"a.txt:\n```\nalpha\n```\nFiles: a.txt\nTask: Rename a.txt.\[model]$", rename)
-
-
-@pytest.mark.parametrize(
-    ("task", "is_told"),
-    [
-        ("What day is it?", True),
-        ("What is the date?", True),
-        ("Log it for next Friday.", True),
-        ("Sum the hours.", False),
-    ],
-)
-async def test_a_weak_model_is_told_the_time_only_where_it_needs_it(eldon, task, is_told):
-    async with eldon.runtime(model := ScriptedModel(["Hi.", "No."]), guided=True) as runtime:
-        await (first := await runtime.start(Task("Hello."))).drive()
-        await (await runtime.start(Task(task, continues=first.id))).drive()
-
-    assert ["Now: " in prompt for prompt in model.prompts] == [False, is_told]
+    assert re.search(r"a.txt:\n```\nalpha\n```\nNow: .*\nFiles: a.txt\nTask: Rename a.txt.\[model]$", rename)
 
 
 async def test_gemma_gets_the_examples_only_on_request(eldon):

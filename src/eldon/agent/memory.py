@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import count
 
 from msgspec.structs import replace
 
+from eldon.agent.prefix import clock
 from eldon.agent.transcript import Transcript, put
 from eldon.core.events import CallFinished, LoopChanged, RunStarted
 from eldon.core.messages import Call, Conversation, Profile, Result, UserMessage
@@ -79,8 +81,7 @@ class Memory:
         alike = shared_length(self.time, start.time)
         if alike < len("2027-01-31"):
             return start.briefing, start.orientation
-        is_due = start.guided or alike < len("2027-01-31T12:3")  # A guided run has the time only where it needs it.
-        return "", start.orientation.partition("\n")[2] if is_due else ""
+        return "", clock(datetime.fromisoformat(start.time)) if alike < len("2027-01-31T12:3") else ""
 
     def _take_rights(self, start: RunStarted) -> None:
         task, rights = start.task, start.task.rights

@@ -9,7 +9,7 @@ from eldon.agent import examples, prefix
 from eldon.agent.glances import glances, look_up
 from eldon.agent.mentions import mentions_in
 from eldon.agent.toolbox import Toolbox
-from eldon.agent.wording import speaks_of_time, wishes_in
+from eldon.agent.wording import wishes_in
 from eldon.core.events import RunStarted
 from eldon.core.settings import Settings
 from eldon.safety.roots import Roots
@@ -30,8 +30,6 @@ def oriented(start: RunStarted, settings: Settings, toolbox: Toolbox) -> RunStar
     tools = tuple(tool.spec for tool in toolbox.ready(toolbox.core.tools()))
     opened = toolbox.called_for(task.text, workspace)
     guided = not start.profile.has_own_calls if settings.guided is None else settings.guided
-    # A weak model works whatever it is told into its calls, the day of the week too.
-    now = None if guided and not speaks_of_time(task.text) else datetime.fromisoformat(start.time)
     return replace(
         start,
         # A briefing comes from files, so the run has read something before its first step.
@@ -41,7 +39,7 @@ def oriented(start: RunStarted, settings: Settings, toolbox: Toolbox) -> RunStar
         example=examples.fixed_examples(tools, context) if guided else (),
         opened=opened,
         opened_example=examples.called_for(task.text, tools, opened, context) if guided else (),
-        orientation=prefix.orientation(now, paths),
+        orientation=prefix.orientation(datetime.fromisoformat(start.time), paths, guided=guided),
         briefing=briefings,
         guided=guided,
         wishes=wishes,

@@ -36,10 +36,15 @@ def survey(roots: Roots) -> list[str]:
     return [path for path in paths if well_formed(path) == path]  # A model can't write any other.
 
 
-def orientation(now: datetime | None, paths: Sequence[str]) -> str:
-    """The time goes last, so that the rest stays cached."""
+def orientation(now: datetime, paths: Sequence[str], *, guided: bool) -> str:
+    """The time goes last, so that the rest stays cached. A weak model takes what it read last for part of its task."""
     # Names and no path: a small model retypes a path in every call and gets it wrong, and with neither it invents one.
-    return f"Files: {_listed(paths)}" + (f"\nNow: {now:%A %Y-%m-%d %H:%M}" if now else "")
+    lines = [f"Files: {_listed(paths)}", clock(now)]
+    return "\n".join(reversed(lines) if guided else lines)
+
+
+def clock(now: datetime) -> str:
+    return f"Now: {now:%A %Y-%m-%d %H:%M}"
 
 
 def briefings(workspace: Path, toolbox: Toolbox) -> str:

@@ -37,12 +37,6 @@ _WRITING = re.compile(
 )
 _LOOK_UP = re.compile(r"(?:^|[.?!:,] )(?:wh(?:at|en|ere|ich|o|y)|how|find|look up|tell me)\b", re.IGNORECASE)
 _OF_THE_WHOLE = re.compile(r"\b(?:summar\w+|about\W*$|outline|overview|pages|all|every)\b", re.IGNORECASE)
-_RELATIVE_TIME = re.compile(
-    r"\b(?:today|tonight|tomorrow|yesterday|now|current\w*|ago|so far|the (?:date|time)(?=\W*$)|time ?stamp"
-    r"|is it(?=\W*$)|how old|how (?:many \w+s|long) (?:until|till|since|left)|(?:this|next|last|past|in \w+) "
-    r"(?:\w+ )?(?:minute|hour|\w*day|week(?:end)?|month|year)s?|remind|schedule)\b",
-    re.IGNORECASE,
-)
 _INTENTION = re.compile(
     r"(?:^|[.!:] |\n)(?:(?:now|next|first),? )?(?:I(?: will|['’]ll| need to| am going to|['’]m going to)|let me) "
     r"(?:now |first )?(?:try|look|check|read|search|run|fix|open|fetch|write|create|edit)\b"
@@ -106,11 +100,6 @@ def _orders(verbs: str, sentences: list[str]) -> list[str]:
 def asks_for_a_fact(task: str) -> bool:
     """As against work on a whole document."""
     return bool(_LOOK_UP.search(text := affirmed(task))) and not _OF_THE_WHOLE.search(text)
-
-
-def speaks_of_time(task: str) -> bool:
-    """In a way that takes the present date or time to understand."""
-    return bool(_RELATIVE_TIME.search(task[:TEXT_READ]))
 
 
 def said_to_be_deleted(answer: str) -> list[str]:
