@@ -1,7 +1,7 @@
 """ELDON beside pi, on one llama-server build and one model with random weights, doing the same forced work.
 
 Tokens are counted on the tiny Gemma, in a minute or two. With --timed the race is run on one of E4B's shape, which
-takes 4 GB of disk and, on two cores, half an hour. ELDON_LLAMA_EXE chooses the build.
+takes 4 GB of disk and, on two cores, a quarter of an hour. ELDON_LLAMA_EXE chooses the build.
 """
 
 import tempfile

@@ -128,6 +128,7 @@ class Pi(Runtime):
                 # After an overflow it ends, compacts its history, and goes on by itself.
                 next(line for line in pi.stdout if json.loads(line)["type"] == "agent_end" and not relay.script)
             pi.terminate()
+            pi.stdout.read()  # It has last words.
 
     @staticmethod
     def installed() -> Path:
