@@ -81,6 +81,8 @@ async def test_a_run_that_ended_on_a_false_claim_can_be_resumed(eldon):
     [
         ("rm a.txt b.txt", "I deleted a.txt and b.txt.", "done"),
         ("rm a.txt", "I deleted a.txt and b.txt.", "stuck"),
+        ("cp a.txt c.txt", "I renamed a.txt to c.txt.", "stuck"),
+        ("mv a.txt c.txt", "I renamed a.txt to c.txt.", "done"),
         ("ls", "I would have deleted a.txt.", "done"),
         ("sed -i 1d a.txt", "I removed b.txt from the list in a.txt.", "done"),
     ],

@@ -32,6 +32,7 @@ _CLAIM = re.compile(rf"(?:\bI(?: have|['’]ve)? |^)(?:\w+ly )?(?:{_DONE})\b(?!.
 _DELETION = re.compile(
     r"\bI(?: have|['’]ve)? deleted (?:the files? )?((?:[\w./-]+\.\w+(?:,? and |, )?)+)(?:[.!]?$|\. )"
 )
+_RENAMING = re.compile(r"\bI(?: have|['’]ve)? renamed ([\w./-]+\.\w+) (?:to|as) [\w./-]+\w(?:[.!]?$|\. )")
 _WRITING = re.compile(
     r"\bI(?: have|['’]ve)? (?:created|wrote|written|saved) (?:the file )?([\w./-]+\.[A-Za-z]\w{0,4})\b"
 )
@@ -102,8 +103,9 @@ def asks_for_a_fact(task: str) -> bool:
     return bool(_LOOK_UP.search(text := affirmed(task))) and not _OF_THE_WHOLE.search(text)
 
 
-def said_to_be_deleted(answer: str) -> list[str]:
-    return [name for names in _DELETION.findall(answer[:TEXT_READ]) for name in re.split(",? and |, ", names)]
+def said_to_be_gone(answer: str) -> list[str]:
+    lists = (*_DELETION.findall(answer[:TEXT_READ]), *_RENAMING.findall(answer[:TEXT_READ]))
+    return [name for names in lists for name in re.split(",? and |, ", names)]
 
 
 def said_to_be_written(answer: str) -> list[str]:

@@ -62,7 +62,8 @@ class Terminal:
         match event:
             case ev.Progress(processed, total):
                 self._written = ""
-                self._pass(f"Reading the prompt: {processed:,} of {total:,} tokens" if processed < total else "Writing")
+                reading = f"Reading the prompt: {processed:,} of {total:,} tokens"
+                self._pass(reading if processed < total else "Choosing the next step")
             case ev.ThoughtDelta(text) | ev.TextDelta(text):
                 self._written = (self._written + text)[-60:]
                 self._pass(

@@ -49,6 +49,8 @@ def launch_flags(shape: Shape, device: Device | None, free_memory: int, context:
         *("--cache-ram", str(parked // MIB)),
         # With a device and no layer count, llama-server itself fits as many layers as there is room for.
         *(("--device", device.id) if device else ("--device", "none", "--gpu-layers", "0")),
+        # Progress is reported, and a stop is noticed, only between batches.
+        *(() if device else ("--batch-size", str(_MICRO_BATCH))),
         *(("--swa-full",) if layout.swa_full else ()),
         # Else a lone slot counts as a match for any prompt with the prefix, and its conversation is lost, not parked.
         *(("--slot-prompt-similarity", "0") if layout.slots == 1 else ()),
