@@ -10,12 +10,10 @@ _WORKING_MEMORY = 700 * MIB
 _MICRO_BATCH = 512
 _MAX_PARKED = 2048 * MIB
 NGRAM_SPECULATION = (
-    "--spec-type",
-    "ngram-simple",
-    *("--spec-ngram-simple-size-n", "3"),
-    *("--spec-ngram-simple-size-m", "3"),
+    *("--spec-type", "ngram-simple"),
+    *("--spec-ngram-simple-size-n", "3", "--spec-ngram-simple-size-m", "3"),
 )
-"""Calls repeat paths and passages from the prompt. A CPU checks three guesses for little more than one token costs."""
+"""Calls repeat paths and passages from the prompt, and three guesses are checked in one batch."""
 _GEMMA_SAMPLING = ("--temp", "1.0", "--top-p", "0.95", "--top-k", "64", "--min-p", "0")
 
 
