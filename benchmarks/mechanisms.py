@@ -31,7 +31,7 @@ def every_other_tool(toolbox: Toolbox, task: str, workspace: Path) -> tuple[Tool
 
 WITHOUT: dict[str, dict[str, Any]] = {
     "examples": {"eldon.agent.examples.every_example": giving([])},
-    "glances": {"eldon.agent.opening.glances": giving(())},
+    "glances": {"eldon.agent.opening.glances": giving(()), "eldon.agent.opening.look_up": giving(())},
     "objections": {"eldon.agent.loose_ends._is_open_to_doubt": giving(False)},
     "narrowing": {
         "eldon.agent.asking.narrowed": lambda tools, state: [tool.spec for tool in tools],

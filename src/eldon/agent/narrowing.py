@@ -52,8 +52,10 @@ def _barred(state: RunState) -> set[str]:
 
 def _astray(tools: Sequence[Tool], state: RunState) -> set[str]:
     """A weak model that has been shown the tool for its site wanders off with the others."""
+    if not state.start.guided:
+        return set()
     online, declared = {tool.name for tool in tools if Effect.NETWORK in tool.effect}, state.transcript.declared()
-    return online - declared if state.start.guided and online & declared else set()
+    return online - declared if online & declared else set()
 
 
 def _with_known_ids(tool: Tool, ids: dict[str, list[str]]) -> ToolSpec | None:

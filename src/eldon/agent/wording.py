@@ -48,7 +48,7 @@ _NOT_NOW = re.compile(r"\?|\b(?:if|once|when|after|next time|tomorrow|later|ever
 _ADMISSION = re.compile(
     r"\b(?:no such|not (?:be )?(?:found|exist|available|possible|able|present|listed|contain|include|have|in\b|there)"
     r"|(?:can|could|does|did|is|was)(?: ?not|n?['’]?t)|unable|there (?:is|are|was) no|has no"
-    r"|no \w+ (?:was |is )?found|missing|failed|fails|404)",
+    r"|no \w+ (?:was |is )?found|missing|failed|404)",
     re.IGNORECASE,
 )
 

@@ -32,7 +32,10 @@ async def run_now(
 ) -> tuple[str, RunEnded]:
     """The run's id, and how it ended. No due time is spent."""
     standings = Standings(runtime.database)
-    with _claimed(runtime, name) as entry:
+    timetable = Timetable(runtime.database, runtime.settings.home)
+    if timetable.problem:
+        raise EldonError(timetable.problem)
+    with _claimed(runtime, timetable, name) as entry:
         if standings.of(name).status != RUNNING:
             standings.open(name, time.time(), due=False)
         firing = Firing(runtime, entry, background=False, approve_all=approve_all)
@@ -59,17 +62,15 @@ async def take_up(
 ) -> RunEnded:
     """Resume the task's newest run. Its deadline holds, and its outcome is delivered."""
     standings = Standings(runtime.database)
-    with _claimed(runtime, name) as entry:
+    with _claimed(runtime, Timetable(runtime.database, runtime.settings.home), name) as entry:
         run = await runner.resume(runtime, standings.of(name).run_id or "", approve_all=approve_all, declined=declined)
+        standings.take(name, run.id)
         firing = Firing(runtime, entry, background=False)
         return await _until_stopped(firing.drive(listen, approver, begun, run), standings, name)
 
 
 @contextmanager
-def _claimed(runtime: Runtime, name: str) -> Iterator[Entry]:
-    timetable = Timetable(runtime.database, runtime.settings.home)
-    if timetable.problem:
-        raise EldonError(timetable.problem)
+def _claimed(runtime: Runtime, timetable: Timetable, name: str) -> Iterator[Entry]:
     entry = timetable.find(name)
     with claim(runtime.settings.home, name) as is_ours:
         if not is_ours or is_resumed_by_hand(runtime, timetable.standings.of(name)):

@@ -155,6 +155,10 @@ class Journal:
         sql = f"WITH RECURSIVE chain (id, number) AS ({chain}) SELECT id FROM chain ORDER BY number DESC LIMIT 1"
         return str(self._database.query(sql, [run_id])[0][0])
 
+    def is_last(self, run_id: str) -> bool:
+        """Its conversation has not gone on."""
+        return bool(self._database.query(f"SELECT 1 FROM runs WHERE id = ? AND {_IS_LAST}", [run_id]))
+
     def with_jobs(self, run_id: str) -> list[str]:
         """`run_id` and then, if it is a goal, the runs of its jobs, oldest first."""
         return [run_id, *(job.id for job in reversed(self.runs(parent=run_id)))]

@@ -47,7 +47,7 @@ class Chat:
         previous = self._journal.find(continues) if continues and not goal else None
         if previous and previous.origin != "chat":
             raise EldonError(f"Run {previous.id} is not part of a conversation.")
-        if previous and self._journal.newest_after(previous.id) != previous.id:
+        if previous and not self._journal.is_last(previous.id):
             raise EldonError("The conversation has gone on elsewhere. Read what is new, and send this again.")
         if previous and status_of(previous, runtime.settings.home) == RUNNING:
             raise EldonError("ELDON is still working on the last message. Wait for it, or stop it.")

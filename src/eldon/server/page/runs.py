@@ -61,7 +61,7 @@ class Runs:
             "revision": draft.revision if draft else 0,
             "draft": draft and _drafted(draft),
             "question": self._question(row),
-            "is_last": self._is_last(row),
+            "is_last": self._journal.is_last(row.id),
             "jobs": self._jobs(row) if row.origin == "goal" else None,
             "changes": changes.standing(self._journal.with_jobs(row.id)),
         }
@@ -95,7 +95,8 @@ class Runs:
         return {"lines": list(account(row, outcome, redo=redo)), "is_whole": outcome.is_whole}
 
     async def resume(self, run: str) -> str:
-        if not self._is_last(row := self._journal.find(run)):
+        row = self._journal.find(run)
+        if not self._journal.is_last(row.id):
             raise EldonError("Its conversation has gone on since. Ask for it there again.")
         return await self._take_up(row)
 
@@ -119,16 +120,13 @@ class Runs:
             )
         return await self._desk.drive(await runner.resume(runtime, row.id, declined=declined), approver)
 
-    def _is_last(self, row: RunRow) -> bool:
-        return self._journal.newest_after(row.id) == row.id
-
     def _described(self, row: RunRow) -> dict[str, Any]:
-        is_passed_over = row.status == "needs_approval" and not self._is_last(row)
+        is_passed_over = row.status == "needs_approval" and not self._journal.is_last(row.id)
         status = "unanswered" if is_passed_over else status_of(row, self._runtime.settings.home)
         return row._asdict() | {"status": status}
 
     def _asked(self, row: RunRow) -> tuple[int, Question] | None:
-        if row.status != "needs_approval" or not self._is_last(row):
+        if row.status != "needs_approval" or not self._journal.is_last(row.id):
             return None
         [entry] = self._journal.entries(run_id=self._journal.with_jobs(row.id)[-1], kind="approval_asked", last=1)
         event = entry.event
