@@ -15,7 +15,7 @@ from eldon.core.task import Rights, Task
 from eldon.core.tool import Effect, tool
 from eldon.goals import runner
 from eldon.model.protocol import BackendError
-from eldon.schedule import daemon
+from eldon.schedule import by_hand, daemon
 from eldon.schedule.daemon import Scheduler
 from eldon.schedule.firing import MAX_TAKES
 from eldon.schedule.overview import overview
@@ -231,6 +231,20 @@ async def test_a_parked_run_that_a_person_resumes_shows_its_new_outcome(world):
     await world.after(HOUR, await world.daemon(call("shell", cmd="id"), "Allowed."))
     await (await runner.resume(world.runtime, "last", approve_all=True)).drive()
     assert world.last() == ("done", "Allowed.")
+
+
+@pytest.mark.parametrize("named", ["goal", "job"])
+async def test_a_resumed_scheduled_goal_is_delivered_even_while_the_file_has_a_typo(world, named):
+    world.write({"wiggum": True, "output": "out.md"})
+    await world.after(HOUR, await world.daemon(plan(("Ask",)), call("shell", cmd="id"), "Allowed."))
+    world.eldon.configure("scheduled_tasks.json", "[{")
+    [run] = world.runtime.journal.runs(origin=named, last=1)
+    quiet = lambda _: None  # noqa: E731
+    run_id, ended = await by_hand.resume(world.runtime, run.id, quiet, quiet, None, approve_all=True)
+
+    standing = Standings(world.runtime.database).of("t")
+    assert (standing.run_id, standing.status, standing.takes) == (run_id, "done", 2)
+    assert ended.answer in (world.eldon.workspace / "out.md").read_text()
 
 
 @pytest.mark.parametrize("rights", [{"allow": ["run:id"]}, {"allow_all": True}])

@@ -63,18 +63,13 @@ async def _run(arguments: Namespace, settings: Settings) -> int:
 
 
 async def _resume(arguments: Namespace, settings: Settings) -> int:
-    from eldon.schedule.by_hand import take_up, task_of
+    from eldon.schedule import by_hand
 
     terminal = GoalTerminal()
     async with open_runtime(settings, terminal.say) as runtime:
-        run_id = runtime.journal.find(arguments.run).id
-        if name := task_of(runtime, run_id):
-            ways = (terminal.listen, terminal.follow, terminal.approve)
-            ended = await take_up(runtime, name, *ways, approve_all=arguments.yes)
-            return report(terminal, run_id, ended, *runner.spent(runtime.journal, run_id), as_json=arguments.json)
-        run = await runner.resume(runtime, arguments.run, approve_all=arguments.yes)
-        terminal.follow(run)
-        return await drive(run, runtime.journal, terminal, as_json=arguments.json)
+        ways = (terminal.listen, terminal.follow, terminal.approve)
+        run_id, ended = await by_hand.resume(runtime, arguments.run, *ways, approve_all=arguments.yes)
+        return report(terminal, run_id, ended, *runner.spent(runtime.journal, run_id), as_json=arguments.json)
 
 
 async def drive(run: Run | runner.Goal, journal: Journal, terminal: Terminal, *, as_json: bool) -> int:

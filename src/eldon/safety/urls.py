@@ -1,11 +1,12 @@
 """Finding addresses in text."""
 
 import re
-from urllib.parse import urldefrag
+from urllib.parse import quote, urldefrag
 
 MAX_URLS_PER_TEXT = 2000
 
 _URL = re.compile(r"""https?://[^\s<>"'`]+""", re.IGNORECASE)
+_ENDS_A_URL = re.compile(r"""[\s<>"'`]""")
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
@@ -16,6 +17,11 @@ def urls_in(text: str) -> set[str]:
         bare = match.rstrip(".,;:!?*_")
         found |= {match, bare, bare.removesuffix(")"), bare.rstrip(".,;:!?*_)]}"), match.partition(")[")[0]}
     return set(map(canonical, found))
+
+
+def in_one_piece(url: str) -> str:
+    """`url` without the characters that would end it in running text, so that `urls_in` finds all of it there."""
+    return _ENDS_A_URL.sub(lambda found: quote(found[0]), url)
 
 
 def canonical(url: str) -> str:

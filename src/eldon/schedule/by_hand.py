@@ -1,9 +1,9 @@
-"""Running a scheduled task, or going on with its run, because a person asks for it."""
+"""Running a scheduled task, or going on with any run, because a person asks for it."""
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from eldon.agent.driven import Approver
 from eldon.agent.loop import Run
@@ -45,12 +45,7 @@ async def run_now(
     return run_id, ended
 
 
-def task_of(runtime: Runtime, run_id: str) -> str | None:
-    """The name of the task whose newest run this is."""
-    return next((name for name, each in Standings(runtime.database).all().items() if each.run_id == run_id), None)
-
-
-async def take_up(
+async def resume(
     runtime: Runtime,
     name: str,
     listen: Listener,
@@ -59,14 +54,21 @@ async def take_up(
     *,
     approve_all: bool = False,
     declined: bool = False,
-) -> RunEnded:
-    """Resume the task's newest run. Its deadline holds, and its outcome is delivered."""
+) -> tuple[str, RunEnded]:
+    """The run's id, and how it ended. If it is a scheduled task's, its deadline holds and its outcome is delivered."""
+    run = await runner.resume(runtime, name, approve_all=approve_all, declined=declined)
     standings = Standings(runtime.database)
-    with _claimed(runtime, Timetable(runtime.database, runtime.settings.home), name) as entry:
-        run = await runner.resume(runtime, standings.of(name).run_id or "", approve_all=approve_all, declined=declined)
-        standings.take(name, run.id)
+    task = next((task for task, standing in standings.all().items() if standing.run_id == run.id), None)
+    if task is None:
+        begun(run)
+        with suppress(asyncio.CancelledError):  # The run has recorded it.
+            await run.drive(listen, approver)
+        assert run.state.ended is not None
+        return run.id, run.state.ended
+    with _claimed(runtime, Timetable(runtime.database, runtime.settings.home), task) as entry:
+        standings.take(task, run.id)
         firing = Firing(runtime, entry, background=False)
-        return await _until_stopped(firing.drive(listen, approver, begun, run), standings, name)
+        return run.id, await _until_stopped(firing.drive(listen, approver, begun, run), standings, task)
 
 
 @contextmanager

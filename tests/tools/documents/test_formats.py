@@ -85,7 +85,16 @@ def test_html_gives_its_visible_text_in_its_declared_encoding(read):
         '<meta charset="koi8-r"><style>p {}</style><script>x()</script><h2>Цены</h2><!-- hidden -->'
         "<p>One <b>bold</b>\n <i>word</i><br>more</p><table><tr><td>a</td><td>1</td></tr><tr><td>b<td>2</table>"
     )
-    assert placed(read("a.html", page.encode("koi8-r"))) == [("", "## Цены\nOne bold word more\na | 1\nb | 2")]
+    assert placed(read("a.html", page.encode("koi8-r"))) == [
+        ("", "## Цены\nOne bold word\nmore\n\n| a | 1 |\n| b | 2 |")
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_saved_page_keeps_its_title_and_footer_in_an_undeclared_encoding(read, encoding):
+    page = "<title>Café Olé</title><main><h1>Menü</h1><p>Crème brûlée, 7 €</main><footer>Call 555 0199</footer>"
+    text = "\n".join(text for _, text in placed(read("a.html", page.encode(encoding))))
+    assert text == "Café Olé\n# Menü\nCrème brûlée, 7 €\n\nCall 555 0199"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eldon.tools.web.page import Page
+from eldon.tools.html.page import Page
 
 STORY = "The lamp was lit at dusk and put out at dawn. " * 12
 MENU = "<ul>" + "".join(f'<li><a href="/{n}">Chapter {n}</a></li>' for n in range(9)) + "</ul>"

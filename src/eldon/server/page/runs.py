@@ -1,6 +1,7 @@
 """What the page can see of runs, and do with them."""
 
 import json
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,10 +17,9 @@ from eldon.core.errors import EldonError
 from eldon.core.events import ApprovalAsked, Question, RunStarted, Scope
 from eldon.core.text import printable
 from eldon.core.threads import in_thread
-from eldon.goals import runner
 from eldon.goals.state import GoalState
 from eldon.safety.undo.diff import unified_diff
-from eldon.schedule.by_hand import take_up, task_of
+from eldon.schedule import by_hand
 from eldon.server import approval
 from eldon.server.backend import Backend
 from eldon.server.page.blocks import blocks
@@ -113,12 +113,8 @@ class Runs:
         await self._desk.stop(run)
 
     async def _take_up(self, row: RunRow, approver: Approver | None = None, *, declined: bool = False) -> str:
-        runtime = self._runtime
-        if name := task_of(runtime, row.id):
-            return await self._desk.begin(
-                lambda listen, begun: take_up(runtime, name, listen, begun, approver, declined=declined)
-            )
-        return await self._desk.drive(await runner.resume(runtime, row.id, declined=declined), approver)
+        resume = partial(by_hand.resume, self._runtime, row.id, approver=approver, declined=declined)
+        return await self._desk.begin(resume)
 
     def _described(self, row: RunRow) -> dict[str, Any]:
         is_passed_over = row.status == "needs_approval" and not self._journal.is_last(row.id)

@@ -1,7 +1,6 @@
 """What a reply holds: text in some encoding, a PDF, or something that can't be read."""
 
 import re
-from urllib.parse import quote
 
 from w3lib.encoding import html_to_unicode
 
@@ -37,8 +36,3 @@ def text_of(reply: Reply) -> str | None:
 def with_warning(text: str, reply: Reply) -> str:
     """The warning comes first, where no shortening can hide it."""
     return f"[Incomplete: {reply.cut}.]\n{text}" if reply.cut else text
-
-
-def in_one_piece(url: str) -> str:
-    """`url` without the characters that would end it in running text, so that the gate finds all of it there."""
-    return re.sub(r"""[\s<>"'`]""", lambda found: quote(found[0]), url)

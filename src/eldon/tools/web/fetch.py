@@ -50,7 +50,7 @@ def readable(reply: Reply, *, links: bool = False) -> str:
 
 
 def _from_html(source: str, reply: Reply, links: bool) -> str:
-    from eldon.tools.web.page import Page
+    from eldon.tools.html.page import Page
 
     page = Page(source, str(reply.response.url.copy_with(userinfo=b"", fragment=None)))
     found = page.links() if links or len(source) < _SMALL_PAGE else []
@@ -68,5 +68,4 @@ def _from_html(source: str, reply: Reply, links: bool) -> str:
         raise ToolError(f"The page has no text: {why}.\n{text}".rstrip())
     if len(text) < _A_NOTICE and "javascript" in text.lower():
         text += "\n[A script may draw the rest. browser_open would run it.]"
-    heading = text.partition("\n")[0].lstrip("# ")
-    return text if not page.title or page.title.startswith(heading) else f"{page.title}\n\n{text}"
+    return page.titled(text)

@@ -9,11 +9,10 @@ from dataclasses import replace
 from eldon.core.errors import ToolError
 from eldon.core.text import estimate_tokens, head, one_line
 from eldon.core.threads import in_thread
-from eldon.safety.urls import urls_in
+from eldon.safety.urls import in_one_piece, urls_in
 from eldon.tools.context import ToolContext
 from eldon.tools.documents.passages import best_passages
 from eldon.tools.web.client import Client, Reply
-from eldon.tools.web.content import in_one_piece
 from eldon.tools.web.engines import Hit, find
 from eldon.tools.web.fetch import download, readable
 

@@ -27,9 +27,13 @@ _LITTLE_TEXT = 500
 Sizes = Counter[HtmlElement]
 
 
-def main_part(page: HtmlElement) -> HtmlElement:
+def visible_part(page: HtmlElement) -> HtmlElement:
     for element in list(page.iter(*_UNSEEN)):
         element.clear(keep_tail=True)
+    return page
+
+
+def main_part(page: HtmlElement) -> HtmlElement:
     size, linked = _measured(page)
     mains = [element for element in size if element.tag == "main" or element.get("role") == "main"]
     root = max(mains, key=size.__getitem__) if any(size[main] for main in mains) else page

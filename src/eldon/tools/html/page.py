@@ -7,15 +7,15 @@ from lxml import etree, html
 
 from eldon.core.errors import ToolError
 from eldon.core.text import one_line
-from eldon.tools.web.content import in_one_piece
-from eldon.tools.web.furniture import main_part
-from eldon.tools.web.markdown import as_markdown
+from eldon.safety.urls import in_one_piece
+from eldon.tools.html.furniture import main_part, visible_part
+from eldon.tools.html.markdown import as_markdown
 
 _REFRESH = re.compile(r"""[0-5]\s*;\s*url=["']?([^"']+)["']?""", re.IGNORECASE)
 
 
 class Page:
-    def __init__(self, source: str, url: str) -> None:
+    def __init__(self, source: str, url: str = "") -> None:
         parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
         try:
             # As bytes, since lxml refuses a string that declares an encoding.
@@ -30,9 +30,19 @@ class Page:
         refreshes = (_REFRESH.fullmatch(tag.get("content", "")) for tag in self._tree.iterfind("head/meta"))
         self.moved_to = next((self._other_page(found[1]) for found in refreshes if found), None)
 
-    def text(self) -> str:
-        """As Markdown. It takes the rest of the page apart, so `links` can't follow it."""
-        return as_markdown(main_part(self._tree))
+    def text(self, *, whole: bool = False) -> str:
+        """As Markdown. It takes the page apart, so `links` can't follow it.
+
+        Args:
+            whole: Keep the menus, footers and hidden parts too.
+        """
+        visible = visible_part(self._tree)
+        return as_markdown(visible if whole else main_part(visible))
+
+    def titled(self, text: str) -> str:
+        """`text` under the page's title, unless it opens with that."""
+        heading = text.partition("\n")[0].lstrip("# ")
+        return text if not self.title or (heading and self.title.startswith(heading)) else f"{self.title}\n\n{text}"
 
     def has_a_form(self) -> bool:
         return self._tree.find(".//form") is not None

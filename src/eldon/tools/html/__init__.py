@@ -1,0 +1,1 @@
+"""Reading HTML, for the web tools and for saved pages."""
