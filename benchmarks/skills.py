@@ -25,13 +25,18 @@ def run(args):
 GUIDE = "---\ndescription: Write release notes from a list of changes.\n---\n" + "Keep it short.\n" * 200
 
 
-async def measure(top: Path, skills: int) -> None:
-    (top / "home/tools/learned").mkdir(parents=True)
-    (top / "work").mkdir()
+def fill_skills(home: Path, skills: int) -> None:
+    (home / "tools/learned").mkdir(parents=True, exist_ok=True)
     for number in range(skills):
-        (top / f"home/tools/learned/count_{number}.py").write_text(SKILL)
-        (top / f"home/skills/guide-{number}").mkdir(parents=True)
-        (top / f"home/skills/guide-{number}/SKILL.md").write_text(GUIDE)
+        (home / f"tools/learned/count_{number}.py").write_text(SKILL)
+        (guide := home / f"skills/guide-{number}").mkdir(parents=True)
+        (guide / "SKILL.md").write_text(GUIDE)
+        (guide / "hello.py").write_text("print('Hello')")
+
+
+async def measure(top: Path, skills: int) -> None:
+    fill_skills(top / "home", skills)
+    (top / "work").mkdir()
     settings = Settings.load(top / "home", workspace=top / "work")
     model = ScriptedModel([*(call("fs_list", path=f"*.{step}") for step in range(STEPS)), "Done."])
 

@@ -12,10 +12,8 @@ from eldon.core.task import Rights, Task
 from scripts import tool_reference
 from tests.goals.scripts import plan
 from tests.support import lab
-from tests.support.loopback import loopback
-from tests.support.script import call, text_of
-from tests.tools.commerce.fake_ebay import KEYS, FakeEbay
-from tests.tools.web.test_weather import open_meteo
+from tests.support.script import Use, call
+from tests.support.services import services
 
 # The interface that users and outside checks rely on. `*` is required.
 FIXED = {
@@ -83,43 +81,9 @@ CSV = "item;price\nlamp;19,90\nshade;5,10\n"
 
 @pytest.fixture
 def site(eldon):
-    """Every outside service, on loopback."""
-    ebay = FakeEbay()
-    ebay.listings = [{"title": "Lamp", "price": {"value": "12.50", "currency": "USD"}, "itemWebUrl": "https://e.test"}]
-
-    def respond(seen):
-        if seen.path.startswith("/v1/"):
-            return open_meteo(seen)
-        answers = {
-            "/search": {"results": [{"url": f"{served.url}/article", "title": "Lamps", "content": "On polish."}]},
-            "/article": ARTICLE,
-            "/form": FORM,
-            "/api": {"method": seen.method},
-            "/prod/trial/lookup": {"code": "OK", "total": 1, "items": [{"title": "Tissues"}]},
-            "/favicon.ico": b"",
-        }
-        return answers[seen.path] if seen.path in answers else ebay(seen)
-
-    with loopback(respond) as served:
-        web, commerce = (
-            "".join(f'{name}_url = "{served.url}"\n' for name in names)
-            for names in (("searxng", "geocoding", "forecast"), ("upcitemdb", "openfoodfacts", "ebay"))
-        )
-        eldon.configure("config.toml", f"[web]\n{web}[commerce]\n{commerce}{KEYS}")
-        yield served.url
-
-
-class Use:
-    """A step of a script, and words that its result must hold. A pattern stands for what it last matched."""
-
-    def __init__(self, tool, expected, /, **arguments):
-        self.tool, self.expected, self._arguments = tool, expected, arguments
-
-    def __call__(self, request):
-        def filled(value):
-            return value.findall(text_of(request.prompt))[-1] if isinstance(value, re.Pattern) else value
-
-        return call(self.tool, **{name: filled(value) for name, value in self._arguments.items()})
+    with services({"/article": ARTICLE, "/form": FORM}) as (url, config):
+        eldon.configure("config.toml", config)
+        yield url
 
 
 def scripts(url):

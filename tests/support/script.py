@@ -5,6 +5,7 @@ request to one of those.
 """
 
 import json
+import re
 from typing import NamedTuple
 
 from eldon.core.events import TextDelta
@@ -42,6 +43,19 @@ def native(made):
 def text_of(prompt):
     """The text in a prompt, without its token ids."""
     return "".join(piece for piece in prompt if isinstance(piece, str))
+
+
+class Use:
+    """A step of a script, and words that its result must hold. A pattern stands for what it last matched."""
+
+    def __init__(self, tool, expected, /, **arguments):
+        self.tool, self.expected, self._arguments = tool, expected, arguments
+
+    def __call__(self, request):
+        def filled(value):
+            return value.findall(text_of(request.prompt))[-1] if isinstance(value, re.Pattern) else value
+
+        return call(self.tool, **{name: filled(value) for name, value in self._arguments.items()})
 
 
 class ScriptedModel:
