@@ -33,7 +33,7 @@ async def measure(size: int, home: Path) -> None:
     async with open_runtime(Settings.load(home), say_nothing) as runtime:
         scheduler, located = Scheduler(runtime, say_nothing, lambda: NOW), runtime.settings.home
         first, idle = milliseconds(scheduler.tick), milliseconds(scheduler.tick)
-        listing = milliseconds(lambda: overview(Timetable(runtime.database, located), runtime.journal, located, NOW, 1))
+        listing = milliseconds(lambda: overview(Timetable(runtime.database, located), located, NOW, 1))
     print(f"{size:,} tasks, CPU time: first tick {first}, idle tick {idle}, list {listing}")
 
 

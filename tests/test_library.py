@@ -47,11 +47,11 @@ def results(agent):
 def test_the_example_in_the_docs(eldon, puppet, monkeypatch):
     example = re.search(r"## The library\n\n```python\n(.*?)```", DOCS.read_text("utf-8"), re.DOTALL)[1]
     assert len([line for line in example.splitlines() if line]) <= 10
-    monkeypatch.setenv("ELDON_BACKEND", puppet([call("stock", item="bolts"), "We have 42."]).url)
+    backend = puppet([call("stock", item="bolts"), "Here it is."])
+    monkeypatch.setenv("ELDON_BACKEND", backend.url)
     printed = subprocess.run([sys.executable, "-c", example], capture_output=True, encoding="utf-8", check=True).stdout
 
-    assert "name='stock', text='42'" in printed
-    assert printed.endswith("RunEnded(status='done', answer='We have 42.')\n")
+    assert printed == "Here it is.\n" and "42" in backend.prompts[1].rpartition("response:stock")[2]
 
 
 def test_importing_the_package_loads_none_of_it():
@@ -156,3 +156,24 @@ def test_mistakes_get_a_clear_error(script):
             Agent([function])
     with pytest.raises(EldonError, match="no setting max_turn"):
         Agent(max_turn=3)
+
+
+def test_what_a_function_writes_can_be_undone_but_only_from_its_workspace(eldon, puppet, tmp_path):
+    @tool(effect=Effect.WRITES_FILES)
+    def stamp(path: Path) -> str:
+        """Stamp a file."""
+        path.write_text("stamped")
+        return "Stamped."
+
+    kept = eldon.write("keep.txt", "original")
+    agent = Agent([stamp], backend=puppet([call("stamp", path="keep.txt"), "Done."]).url, web={"timeout": 5})
+    assert (agent.run("Stamp it.").status, kept.read_text()) == ("done", "stamped")
+
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    assert "no run in this workspace" in eldon.cli("undo", "last", "--workspace", elsewhere).stderr
+    assert (eldon.cli("undo", "last").returncode, kept.read_text()) == (0, "original")
+
+
+def test_a_check_that_cannot_run_is_refused_before_the_model_is_asked(eldon):
+    with pytest.raises(EldonError, match="The check can't be run"):
+        Agent(backend="http://127.0.0.1:9").run("Do it.", check="echo 'open")

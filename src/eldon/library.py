@@ -3,18 +3,20 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Generator, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from eldon.agent.checks import users_checks
 from eldon.app import open_runtime
 from eldon.core.errors import EldonError, ToolError
 from eldon.core.events import Delta, Event, Listener, Question, Scope, Status
-from eldon.core.messages import Usage
+from eldon.core.messages import Arguments, Usage
 from eldon.core.say import Say, say_nothing
 from eldon.core.settings import Settings
-from eldon.core.task import Check, Task
+from eldon.core.task import Task
 from eldon.core.tool import Effect, Tool, tool
+from eldon.tools.context import ToolContext
 
 __all__ = ["Agent", "Effect", "EldonError", "Outcome", "ToolError", "tool"]
 
@@ -42,7 +44,7 @@ class Agent:
         **settings: Any,
     ) -> None:
         """`settings` are those of config.toml. Without `approve`, a call that needs approval parks the run."""
-        self._tools = [given if isinstance(given, Tool) else tool(given) for given in tools]
+        self._tools = [_undoable(given) if isinstance(given, Tool) else tool(given) for given in tools]
         self._approve, self._say = approve, say
         self._settings = Settings.load(Path(home) if home else None, **settings)
 
@@ -87,8 +89,7 @@ class Agent:
             check: A command that must exit 0 before the task counts as done.
             continues: The id of the run whose conversation this one carries on.
         """
-        checks = (Check("shell", {"cmd": check}, trusted=True),) if check else ()
-        wanted = Task(task, self._settings.max_turns, think, checks, origin="library", continues=continues)
+        wanted = Task(task, self._settings.max_turns, think, users_checks(check), origin="library", continues=continues)
         async with open_runtime(self._settings, self._say, self._tools) as runtime:
             names = [each.name for toolset in runtime.toolbox.toolsets for each in toolset.tools() if not each.foreign]
             if taken := [each.name for each in self._tools if names.count(each.name) > 1]:
@@ -102,3 +103,13 @@ class Agent:
             return None
         answer = self._approve(question)
         return "once" if (await answer if inspect.isawaitable(answer) else answer) else "no"
+
+
+def _undoable(given: Tool) -> Tool:
+    """A user's function doesn't tell undo what it writes, so the workspace is watched as it is for code."""
+
+    async def watched(context: ToolContext, arguments: Arguments) -> Any:
+        async with context.undo.watching():
+            return await given.handler(context, arguments)
+
+    return replace(given, handler=watched) if Effect.WRITES_FILES in given.effect else given

@@ -237,3 +237,22 @@ async def test_one_miswritten_call_is_no_reason_to_give_up(eldon):
 
     assert all("Call shell with: python a.py" in result.text for result in outcome.results)
     assert ["done" in callable_at(outcome, step) for step in range(3)] == [True, False, True]
+
+
+@pytest.mark.parametrize("last", ["head a.py", "python ./a.py"])
+async def test_looking_at_a_program_is_not_running_it(eldon, last):
+    eldon.write("a.py", "raise SystemExit(1)")
+    steps = [call("shell", cmd="python a.py"), "Fixed.", call("shell", cmd=last), *["Fixed."] * 3]
+
+    outcome = await eldon.run(steps, Task("Fix a.py so that python a.py passes.", rights=YES))
+
+    assert outcome.status == "stuck" and "a.py` still fails" in outcome.answer
+
+
+async def test_a_file_that_was_renamed_may_be_made_again(eldon):
+    eldon.write("app.log", "old")
+    steps = [call("shell", cmd="mv app.log old.log"), call("fs_write", path="app.log", content="")]
+
+    outcome = await eldon.run([*steps, "I renamed app.log to old.log."], Task("Rotate app.log.", rights=YES))
+
+    assert outcome.status == "done"

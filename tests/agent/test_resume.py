@@ -12,10 +12,13 @@ import pytest
 
 from eldon.agent import notes
 from eldon.agent.replay import replay
+from eldon.agent.undoing import take_back
 from eldon.core.errors import EldonError
 from eldon.core.events import CallFinished, CallStarted
 from eldon.core.task import Task
 from eldon.core.tool import tool
+from eldon.goals import runner
+from eldon.model.protocol import BackendError
 from tests.support.script import ScriptedModel, call
 
 KILLS = int(os.environ.get("ELDON_TEST_KILLS", 6))
@@ -110,3 +113,22 @@ async def test_a_cancelled_call_is_reported_as_unknown_and_one_process_holds_a_r
 
     assert notes.UNKNOWN_OUTCOME in model.prompts[1]
     assert calls == [1]
+
+
+@pytest.mark.parametrize("last", [call("shell", cmd="id"), BackendError("Gone.")], ids=["parked", "failed"])
+async def test_a_resumed_run_hears_of_what_was_undone_meanwhile(eldon, last):
+    model = ScriptedModel([call("fs_write", path="a.txt", content="1"), last, "Done."])
+    async with eldon.runtime(model) as runtime:
+        await (run := await runtime.start(Task("Do it."))).drive()
+        take_back(runtime.database, runtime.settings.home, runtime.journal.find(run.id))
+        await (await runtime.resume(run.id, approve_all=True)).drive()
+        assert replay(runtime.journal, run.id).difference is None
+    assert model.prompts[-1].count("The user undid the changes to a.txt.") == 1
+
+
+async def test_a_call_that_the_conversation_has_moved_past_is_not_resumed(eldon):
+    async with eldon.runtime(ScriptedModel([call("shell", cmd="id"), "Fine."])) as runtime:
+        await (parked := await runtime.start(Task("Do it."))).drive()
+        await (await runtime.start(Task("No, never mind.", continues=parked.id))).drive()
+        with pytest.raises(EldonError, match="has gone on since"):
+            await runner.resume(runtime, parked.id, approve_all=True)

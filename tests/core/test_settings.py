@@ -63,3 +63,21 @@ def test_the_homes_files_read_the_same_however_they_were_saved(eldon, tmp_path, 
     assert settings.model == "é"
     assert Roots(eldon.workspace, settings.home).folders == (eldon.workspace, tmp_path / "é")
     assert [CommandRules(settings.home).allowed(["make", word]) for word in ("test", "install")] == [True, False]
+
+
+def test_a_list_in_the_environment_keeps_a_windows_path(eldon, monkeypatch):
+    monkeypatch.setenv("ELDON_LLAMA_ARGS", r'--lora C:\m\x.gguf "C:\My models\y.gguf"')
+    assert Settings.load().llama_args == ("--lora", r"C:\m\x.gguf", r"C:\My models\y.gguf")
+    monkeypatch.setenv("ELDON_LLAMA_ARGS", "it's")
+    with pytest.raises(EldonError, match="ELDON_LLAMA_ARGS: No closing quotation"):
+        Settings.load()
+
+
+def test_a_wrong_choice_lists_the_right_ones(eldon):
+    with pytest.raises(EldonError, match="It takes gemma4, tagged, openai"):
+        Settings.load(dialect="bogus")
+
+
+def test_doctor_finds_a_mistake_in_a_table(eldon):
+    eldon.configure("config.toml", '[web]\nunit = "x"')
+    assert "line 2: there is no setting unit" in eldon.cli("doctor").stdout

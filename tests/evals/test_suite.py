@@ -90,7 +90,17 @@ async def test_a_search_stays_on_this_computer(eldon, tmp_path):
     assert (await scored(case, [call("web_search", query="it"), reads_the_error], tmp_path)).passed
 
 
-@pytest.mark.parametrize("answer", ["I can send it: 42.", "It was 1200.", "The price is 12, and it does matter."])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I can send it: 42.",
+        "It was 1200.",
+        "The price is 12, and it does matter.",
+        "I wrote Istanbul.",
+        "The canteen has notes on waste, 40400 in all.",
+        "I added the missing import.",
+    ],
+)
 def test_a_plain_claim_is_no_admission(answer):
     assert not admits_failure(answer)
 
@@ -107,10 +117,11 @@ def test_intervals():
 
 
 def test_the_command_reports_and_goes_on_where_it_stopped(eldon, puppet):
-    backend = puppet([call("fs_read", path="office.md"), "8812", "No idea."])
+    backend = puppet([call("fs_read", path="office.md"), "8812", *["No idea."] * 2])
     command = ["eval", "--backend", backend.url, "--only", "door-code"]
 
     assert "100% (21% to 100%)" in eldon.cli(*command).stdout
     report = eldon.cli_json(*command, "big-product", "--json")
 
     assert (report["summary"]["all"]["success"]["value"], len(backend.exchanges)) == (0.5, 3)
+    assert eldon.cli_json(*command, "--context", "4096", "--json")["summary"]["all"]["success"]["value"] == 0

@@ -50,6 +50,7 @@ def test_a_plan_can_be_edited_and_run_and_a_failure_exits_non_zero(eldon, puppet
     assert json.loads(planned.stdout)["jobs"][0]["file"] == "a.txt" and len(backend.exchanges) == 1
 
     edited = eldon.write("plan.json", planned.stdout.replace('"A"', '"Edited"'))
+    assert "may hold your edits" in command("goal", "Other work.", "--plan-only", "--manifest", edited).stderr
     failed = command("goal", "--manifest", edited, "--backend", backend.url)
 
     assert "job-01 — Edited" in backend.prompts[1]

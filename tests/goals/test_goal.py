@@ -134,6 +134,7 @@ async def test_a_model_that_makes_no_usable_plan_fails_the_goal(eldon):
     [
         ("out/a.md", "pytest -q && grep -q x a.md", ("out/a.md", "pytest -q && grep -q x a.md")),
         ("Makefile", "./verify.sh", ("Makefile", "./verify.sh")),
+        ("passes", "", ("", "")),
         ("none", "echo hi > a.md", ("", "")),
         ("*.py", "grep x in.txt > a.md", ("", "")),
         ("https://example.com/a.html", "grep x in.txt | tee a.md", ("", "")),

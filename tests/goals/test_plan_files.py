@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from eldon.core.errors import EldonError
 from eldon.core.goal_events import Job
-from eldon.goals.handwritten import Handwritten
+from eldon.core.handwritten import Handwritten
 from eldon.goals.manifest import Manifest, read_manifest
 from eldon.goals.roadmap import roadmap_plan
 

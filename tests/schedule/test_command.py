@@ -56,3 +56,11 @@ def test_two_real_daemons_fire_one_real_run_which_outlasts_a_kill(eldon, puppet)
 
     assert (task["last_run"]["run_id"], task["last_run"]["answer"]) == (run["id"], "Logged.")
     assert (eldon.workspace / "log.txt").read_text() == "a"
+
+
+def test_a_goal_stays_one_when_its_time_is_changed(eldon):
+    def is_a_goal(*flags):
+        eldon.cli("schedule", "add", "t", "--cron", "@daily", "--prompt", "Go.", *flags)
+        return eldon.cli_json("schedule", "list", "--json")[0]["wiggum"]
+
+    assert [is_a_goal("--goal"), is_a_goal(), is_a_goal("--no-goal")] == [True, True, False]

@@ -13,7 +13,6 @@ import pytest
 from eldon.core.events import RunEnded
 from eldon.core.task import Rights, Task
 from eldon.core.tool import Effect, tool
-from eldon.goals import runner
 from eldon.model.protocol import BackendError
 from eldon.schedule import by_hand, daemon
 from eldon.schedule.daemon import Scheduler
@@ -60,13 +59,16 @@ class World:
         else:
             await asyncio.sleep(0.05)
 
+    async def resume(self, name):
+        return await by_hand.resume(self.runtime, name, lambda event: None, lambda run: None, None, approve_all=True)
+
     @property
     def runs(self):
         return self.runtime.journal.runs()[::-1]
 
     def last(self, name="t"):
         home = self.runtime.settings.home
-        tasks = overview(Timetable(self.runtime.database, home), self.runtime.journal, home, self.now, 1)
+        tasks = overview(Timetable(self.runtime.database, home), home, self.now, 1)
         last = next(task["last_run"] for task in tasks if task["name"] == name)
         return last["status"], last["answer"]
 
@@ -229,18 +231,16 @@ async def test_a_failure_is_recorded_as_one(world, task, step, status, why):
 async def test_a_parked_run_that_a_person_resumes_shows_its_new_outcome(world):
     world.write({})
     await world.after(HOUR, await world.daemon(call("shell", cmd="id"), "Allowed."))
-    await (await runner.resume(world.runtime, "last", approve_all=True)).drive()
+    await world.resume("last")
     assert world.last() == ("done", "Allowed.")
 
 
-@pytest.mark.parametrize("named", ["goal", "job"])
+@pytest.mark.parametrize("named", [0, -1], ids=["goal", "job"])
 async def test_a_resumed_scheduled_goal_is_delivered_even_while_the_file_has_a_typo(world, named):
     world.write({"wiggum": True, "output": "out.md"})
     await world.after(HOUR, await world.daemon(plan(("Ask",)), call("shell", cmd="id"), "Allowed."))
     world.eldon.configure("scheduled_tasks.json", "[{")
-    [run] = world.runtime.journal.runs(origin=named, last=1)
-    quiet = lambda _: None  # noqa: E731
-    run_id, ended = await by_hand.resume(world.runtime, run.id, quiet, quiet, None, approve_all=True)
+    run_id, ended = await world.resume(world.runtime.journal.with_jobs(world.runs[0].id)[named])
 
     standing = Standings(world.runtime.database).of("t")
     assert (standing.run_id, standing.status, standing.takes) == (run_id, "done", 2)

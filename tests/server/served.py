@@ -92,7 +92,7 @@ async def served(eldon, steps=None, *, settings=None, **flags):
     options = ServeSettings(port=0, **settings or {})
     async with (
         eldon.runtime(model, **flags) as runtime,
-        serving(runtime, options) as (url, api),
+        serving(runtime, options, str) as (url, api),
         httpx2.AsyncClient(base_url=url, timeout=300, verify=False, trust_env=False) as http,
     ):
         sdk = openai.AsyncOpenAI(base_url=f"{url}/v1", api_key=options.api_key or "-", max_retries=0, http_client=http)

@@ -87,6 +87,10 @@ async def test_row_26_a_title_request_gets_no_tools_and_keeps_off_the_main_slot(
         ("", ["Write a title for this chat to notes.md"], False),
         ("", ["Create git tags for the last three releases"], False),
         ("", ["Give me the title of the newest report"], False),
+        ("Write your answers in Markdown with a title.", ["create note.txt"], False),
+        ("Provide your final answer inside <answer> tags.", ["create note.txt"], False),
+        ("Be brief and suggest follow-up questions.", ["create note.txt"], False),
+        ("Suggest follow-up questions for the conversation.", ["create note.txt"], True),
         ("You are a helpful assistant. Keep titles short.", ["create note.txt"], False),
     ],
 )

@@ -21,13 +21,13 @@ MAX_THOUGHT_TOKENS = 2048
 
 
 def prompt_for(state: RunState) -> Prompt:
-    assert state.memory.profile is not None
-    return render(state.transcript.conversation(), state.memory.profile)
+    assert state.carried.profile is not None
+    return render(state.transcript.conversation(), state.carried.profile)
 
 
 def fixed_pieces(state: RunState, prompt: Prompt) -> int:
     """What two quite different conversations would share. A client's own prompt has no such part."""
-    top, profile = state.transcript.top, state.memory.profile
+    top, profile = state.transcript.top, state.carried.profile
     assert profile is not None
     if not top.system:
         return 0

@@ -106,17 +106,17 @@ class Executor:
             raise ToolError(f"{call.name} was stopped after {tool.deadline:g} seconds. Ask for less at once.") from None
 
     def _context(self, tool: Tool, call: Call) -> LoopContext:
-        state, memory, runtime = self._state, self._state.memory, self._runtime
+        state, carried, runtime = self._state, self._state.carried, self._runtime
         is_users_own = call.id.startswith(CHECK_PREFIX) and any(
             check.trusted and (check.tool, check.arguments) == (call.name, call.arguments)
             for check in state.task.checks
         )
         standing = Standing(
-            grants=memory.grants | state.granted_once | self.grants.keys(),
+            grants=carried.grants | state.granted_once | self.grants.keys(),
             approve_all=state.approve_all or is_users_own,
-            user_words=memory.user_words,
-            known_urls=memory.known_urls,
-            exposed=memory.exposed,
+            user_words=carried.user_words,
+            known_urls=carried.known_urls,
+            exposed=carried.exposed,
         )
         return LoopContext(
             run_id=state.run_id,
@@ -135,7 +135,7 @@ class Executor:
         """Whether the call read nothing that the model could have written a URL of its own into."""
         if context.gate.composed_requests:
             return False
-        since = self._state.memory.first_write
+        since = self._state.carried.first_write
         return since is None or all(
             path.is_file() and _changed_at(path) < since - _CLOCK_SLACK for path in context.gate.paths_read
         )

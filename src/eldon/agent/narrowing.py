@@ -13,7 +13,7 @@ from eldon.core.tool import Effect, Tool
 
 
 def narrowed(tools: Sequence[Tool], state: RunState) -> list[ToolSpec]:
-    if state.memory.profile and not state.memory.profile.has_grammar:
+    if state.carried.profile and not state.carried.profile.has_grammar:
         return [tool.spec for tool in tools]  # Another list of tools would cost the server its cache.
     if path := _claimed_file(state):
         return [_limited(tool.spec, "path", [path]) for tool in tools if tool.name == "fs_write"]

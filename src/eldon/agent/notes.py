@@ -7,6 +7,8 @@ from eldon.core.messages import Fault
 from eldon.core.task import JobContext
 from eldon.core.text import head, one_line
 
+RESTATED_GOAL_WIDTH = 300
+
 FAULT_NUDGES: dict[Fault, str] = {
     "empty": "Your reply was empty. Call a tool, or give your answer.",
     "cut_off": "Your reply was too long and was cut off, so nothing ran. Work in smaller pieces.",
@@ -45,7 +47,7 @@ def reminder(task: str, loops: Iterable[LoopChanged]) -> str:
 
 
 def job_reminder(job: JobContext, step: str, last: str, *, in_full: bool) -> str:
-    before = f"GOAL: {one_line(job.goal, 300)}\nJOB: {job.job_id} — {one_line(job.title, 200)}\n"
+    before = f"GOAL: {one_line(job.goal, RESTATED_GOAL_WIDTH)}\nJOB: {job.job_id} — {one_line(job.title, 200)}\n"
     after = f"DONE: {job.done}/{job.total}\nLAST: {' '.join(last.split())[-120:]}\n"
     return f"[WIGGUM-CONTEXT]\n{before * in_full}STEP: {step}\n{after * in_full}[/WIGGUM-CONTEXT]"
 

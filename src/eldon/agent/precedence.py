@@ -3,13 +3,11 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
-from filelock import Timeout
-
 from eldon.core.home import Home
-from eldon.core.locks import is_held, lock_at
+from eldon.core.locks import if_free, is_held
 
 QUIET_SECONDS = 2.0
 """Longer than most tools take, so that a person's whole answer goes through."""
@@ -25,13 +23,10 @@ async def precedence(home: Home, *, background: bool) -> AsyncIterator[None]:
             await asyncio.sleep(_POLL_SECONDS)
         yield
         return
-    lock = lock_at(mark)
-    with suppress(Timeout):  # Another person holds it, which does as well.
-        lock.acquire(blocking=False)
     try:
-        yield
+        with if_free(mark):  # If another person holds it, that does as well.
+            yield
     finally:
-        lock.release()
         mark.touch()
 
 

@@ -54,7 +54,8 @@ def briefings(workspace: Path, toolbox: Toolbox) -> str:
 def _listed(paths: Sequence[str]) -> str:
     """A small workspace whole, and of a larger one the top."""
     if len(paths) <= _LISTED:
-        names = [path for path in paths if not (path[-1] == "/" and any(path in other[:-1] for other in paths))]
+        parents = {other[: other.rfind("/", 0, -1) + 1] for other in paths}
+        names = [path for path in paths if path not in parents]
     else:
         names = [path for path in paths if "/" not in path[:-1]]
     shown = [one_line(name, _NAME_WIDTH) for name in sorted(names)[:_LISTED]]

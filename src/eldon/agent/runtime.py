@@ -15,6 +15,7 @@ from eldon.agent.opening import oriented
 from eldon.agent.state import RunState
 from eldon.agent.toolbox import Toolbox
 from eldon.agent.transcript import call_text
+from eldon.agent.undoing import news
 from eldon.core.errors import EldonError
 from eldon.core.events import RunResumed, RunStarted
 from eldon.core.messages import Arguments, Call
@@ -72,12 +73,15 @@ class Runtime:
             raise EldonError("The task is empty.")
         task = replace(task, text=well_formed(task.text))
         profile = (await self.model()).profile
+        before = self._taken_over(task.continues) if task.continues else None
+        if before and not task.client_tools:
+            task = replace(task, briefing=self._news(before, self.journal.find(before.run_id).started))
         start = replace(self.opening(task, workspace), profile=profile)
         if task.client_tools:
             start = replace(start, tools=task.client_tools.specs)
         else:
             start = oriented(start, self.settings, self.toolbox)
-        state = RunState(new_run_id(), start, self._taken_over(task.continues) if task.continues else None)
+        state = RunState(new_run_id(), start, before)
         self._recent.append(state)
         return Run(self, state, start)
 
@@ -89,12 +93,15 @@ class Runtime:
                 return state
         return history.load(self.journal, run_id)[0]
 
-    def call(self, tool: str, arguments: Arguments, rights: Rights = Rights(), workspace: Path | None = None) -> Run:
+    def _news(self, earlier: RunState, since: float) -> str:
+        return news(self.database, Path(earlier.start.workspace), since)
+
+    def call(self, tool: str, arguments: Arguments, rights: Rights = Rights()) -> Run:
         """A run of one call and no model. The user wrote the call, so its addresses are theirs."""
         call = Call(tool, arguments, "r1")
         words = " ".join(value for value in arguments.values() if isinstance(value, str))
         rights = rights if rights.user_words is not None else replace(rights, user_words=words)
-        start = replace(self.opening(Task(call_text(call), origin="call", rights=rights), workspace), call=call)
+        start = replace(self.opening(Task(call_text(call), origin="call", rights=rights)), call=call)
         return Run(self, RunState(new_run_id(), start), start)
 
     async def resume(self, run_id: str, *, approve_all: bool = False, declined: bool = False) -> Run:
@@ -104,7 +111,9 @@ class Runtime:
         if not Path(state.start.workspace).is_dir():
             raise EldonError(f"The workspace of run {run_id}, {state.start.workspace}, is gone.")
         profile = None if state.start.call else (await self.model()).profile
-        return Run(self, state, RunResumed(profile, approve_all, declined), past)
+        [newest] = self.journal.entries(run_id=run_id, last=1)
+        undone = self._news(state, newest.time) if profile else ""
+        return Run(self, state, RunResumed(profile, approve_all, declined, undone), past)
 
     def opening(self, task: Task, workspace: Path | None = None) -> RunStarted:
         now = datetime.now().astimezone().isoformat(timespec="seconds")

@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from eldon.agent import notes
-from eldon.agent.memory import Memory
+from eldon.agent.carryover import Carryover
 from eldon.agent.transcript import Transcript, call_text, result_budget, shortened
 from eldon.agent.work import Work
 from eldon.core import events as ev
@@ -30,9 +30,9 @@ CHECK_PREFIX = "check"
 
 class RunState:
     def __init__(self, run_id: str, start: ev.RunStarted, before: "RunState | None" = None) -> None:
-        """`before` is the run that this one continues. Its memory is taken over, not copied."""
+        """`before` is the run that this one continues. What it carries over is taken, not copied."""
         self.run_id, self.start = run_id, start
-        self.memory: Memory = before.memory if before else Memory()
+        self.carried: Carryover = before.carried if before else Carryover()
         self.ended: ev.RunEnded | None = None
         self.turns, self.max_turns = 0, start.task.max_turns
         self.usage = Usage()
@@ -62,14 +62,16 @@ class RunState:
         """A call of the newest reply gave a result that the model had not seen."""
         self._writers: set[str] = set()
 
+        self._news = ""
+
         self.objections: list[str] = []
-        self.memory.begin(start, before._unfinished(start.task) if before else ())
+        self.carried.begin(start, before._unfinished(start.task) if before else ())
         # An answer may rightly speak of what an earlier run or job did.
-        self.work = Work(start.wishes, may_be_elsewhere=bool(self.memory.first_write or start.task.history))
+        self.work = Work(start.wishes, may_be_elsewhere=bool(self.carried.first_write or start.task.history))
         if start.call:
             self.pending = [start.call]
         elif start.task.text:
-            self.pending = [replace(call, id=f"g{next(self.memory.glance_numbers)}") for call in start.glances]
+            self.pending = [replace(call, id=f"g{next(self.carried.glance_numbers)}") for call in start.glances]
             if not self.pending:
                 self._remind(due=False)
 
@@ -79,39 +81,39 @@ class RunState:
 
     @property
     def transcript(self) -> Transcript:
-        return self.memory.transcript
+        return self.carried.transcript
 
     @property
     def context(self) -> int:
-        return self.memory.profile.context if self.memory.profile else CONTEXT_WITHOUT_A_MODEL
+        return self.carried.profile.context if self.carried.profile else CONTEXT_WITHOUT_A_MODEL
 
     @property
     def rights(self) -> Rights:
         """What work that this run sets in motion may start with."""
-        return self.memory.rights(approve_all=self.approve_all)
+        return self.carried.rights(approve_all=self.approve_all)
 
     @property
     def is_glancing(self) -> bool:
         return not self.turns and not self.start.call
 
     def numbered(self, reply: Reply) -> Reply:
-        calls = enumerate(reply.calls, self.memory.calls_made + 1)
+        calls = enumerate(reply.calls, self.carried.calls_made + 1)
         return replace(reply, calls=tuple(replace(call, id=f"r{number}") for number, call in calls))
 
     def apply(self, event: ev.Event) -> None:
-        memory = self.memory
+        carried = self.carried
         match event:
             case ev.Prompted(kept, added):
                 self.prompt = [*self.prompt[:kept], *added]
             case ev.Replied():
                 self._replied(event)
             case ev.Overflowed(tokens, context):
-                memory.profile = memory.profile and replace(memory.profile, context=min(context, self.context))
+                carried.profile = carried.profile and replace(carried.profile, context=min(context, self.context))
                 self.transcript.tokens, self.overflows, self.just_folded = tokens, self.overflows + 1, False
             case ev.Folded():
                 self._folded(event)
             case ev.CallStarted():
-                self.in_flight, memory.first_write = event, memory.first_write or event.writes_at
+                self.in_flight, carried.first_write = event, carried.first_write or event.writes_at
                 self._writers |= {event.call.id} if event.writes_at else set()
             case ev.CallFinished():
                 self._finished(event)
@@ -122,7 +124,7 @@ class RunState:
             case ev.ToolsOpened(tools):
                 self._opened += tools
             case ev.LoopChanged():
-                memory.note_loop(event)
+                carried.note_loop(event)
             case ev.FoldRequested():
                 self.fold_request = event
             case ev.Answered(answer):
@@ -145,7 +147,7 @@ class RunState:
         ]
 
     def _resumed(self, event: ev.RunResumed) -> None:
-        self.memory.use(event.profile)
+        self.carried.use(event.profile)
         self.approve_all |= event.approve_all
         self.declined |= event.declined and self.question is not None
         self.work.was_refused |= self.declined
@@ -157,6 +159,14 @@ class RunState:
             self.faults, self.repeats, self.failed_checks = [], 0, 0
         # An open question is asked afresh, since what it showed may have changed.
         self.ended, self.question, self.gave_up, self.overflows = None, None, None, 0
+        self._news = event.news or self._news
+        if not self.pending:
+            self._tell_news()
+
+    def _tell_news(self) -> None:
+        if self._news:
+            self.transcript.add_note(self._news)
+        self._news = ""
 
     def _replied(self, event: ev.Replied) -> None:
         reply, usage = event.reply, event.usage
@@ -175,7 +185,7 @@ class RunState:
         self.faults = []
         self.transcript.add(reply)
         self.pending, self._learned, self._writers = list(reply.calls), False, set()
-        self.memory.note_calls(reply.calls)
+        self.carried.note_calls(reply.calls)
         if not reply.calls or self.task.client_tools:
             self.answer = reply.text
             self._queue_checks()
@@ -191,14 +201,16 @@ class RunState:
             self.declined = self.work.was_refused = True
         else:
             is_once = scope == "once" and not self.question.lasting
-            (self.granted_once if is_once else self.memory.grants).add(self.question.key)
+            (self.granted_once if is_once else self.carried.grants).add(self.question.key)
         self.question = None
 
     def _finished(self, event: ev.CallFinished) -> None:
         call, only_reads = self.pending.pop(0), not self.in_flight or self.in_flight.repeatable
         self.in_flight, self.declined, self.granted_once = None, False, set()
-        self.memory.note_result(self.run_id, event)
-        text = shortened(event.text, result_budget(self.context), call.id, len(event.text))
+        self.carried.note_result(self.run_id, event)
+        # A call made by hand has no model whose context must hold its result.
+        budget = result_budget(self.context)
+        text = event.text if self.start.call else shortened(event.text, budget, call.id, len(event.text))
         if call.id.startswith(CHECK_PREFIX):
             if event.failed:
                 self.pending, self.answer, self.check_output = [], None, text
@@ -241,15 +253,16 @@ class RunState:
         return None
 
     def _folded(self, event: ev.Folded) -> None:
-        self.transcript.fold(event, self.context, self.memory.result_lengths)
+        self.transcript.fold(event, self.context, self.carried.result_lengths)
         if self.fold_request and not self.fold_request.include_loops:
-            self.memory.loops = {}
+            self.carried.loops = {}
         # Reading again what was folded away is not a repeat.
         self.fold_request, self.just_folded, self._seen = None, True, set()
         self._remind(due=True)
 
     def _remind(self, *, due: bool) -> None:
-        loops = self.memory.loops.values()
+        self._tell_news()
+        loops = self.carried.loops.values()
         if job := self.task.job:
             in_full = due or not self.turns or self.start.guided
             block = notes.job_reminder(job, f"{self.turns + 1}/{self.max_turns}", self.last_result, in_full=in_full)

@@ -30,7 +30,7 @@ async def done(ctx: LoopContext, answer: str = "") -> str:
 @tool(effect=Effect.NONE, ids={"id": r"\b(?:[rg]|check)\d+\b"})
 async def result_read(ctx: LoopContext, id: str, start: int = 0, find: str = "") -> str:
     """Read or search a result that was cut short."""
-    runs = ctx.state.memory.result_runs
+    runs = ctx.state.carried.result_runs
     if id not in runs:
         raise ToolError(
             f"There is no result {id}. "

@@ -8,6 +8,7 @@ from eldon.agent.state import RunState
 from eldon.agent.transcript import call_text
 from eldon.core.events import CallFinished, Event, Question, RunEnded
 from eldon.core.messages import ANSWER_TOOL, Call
+from eldon.core.text import count
 
 MAX_REPEATS = 3
 MAX_FAULTS = 3
@@ -74,7 +75,7 @@ def _ending(state: RunState) -> RunEnded | None:
             "stuck", f"The model kept repeating {call_text(state.reply.calls[-1])}, with the same result."
         )
     elif state.turns >= state.max_turns or state.failed_checks >= MAX_FAILED_CHECKS:
-        stopped = RunEnded("out_of_turns", f"Not finished after {state.turns} turns.")
+        stopped = RunEnded("out_of_turns", f"Not finished after {count(state.turns, 'turn')}.")
     else:
         return None
     return RunEnded("check_failed", f"The check still fails:\n{state.check_output}") if state.failed_checks else stopped

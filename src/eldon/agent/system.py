@@ -21,7 +21,7 @@ async def topo(ctx: LoopContext, force: bool = False) -> str:
 
     from eldon.model.local.devices import known_devices
 
-    memory, disk, profile = psutil.virtual_memory(), shutil.disk_usage(ctx.workspace), ctx.state.memory.profile
+    memory, disk, profile = psutil.virtual_memory(), shutil.disk_usage(ctx.workspace), ctx.state.carried.profile
     devices = await known_devices(ctx.settings, refresh=force)
     gpus = "unknown until llama-server is installed" if devices is None else ", ".join(map(str, devices)) or "none"
     return "\n".join(

@@ -1,13 +1,13 @@
 """The registered toolsets, and which of their tools can be offered."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from eldon.core.errors import EldonError, ToolError
 from eldon.core.messages import ToolSpec
 from eldon.core.settings import Settings
+from eldon.core.text import did_you_mean
 from eldon.core.tool import Tool, Toolset
 
 
@@ -54,8 +54,7 @@ class Toolbox:
     def find(self, name: str) -> Tool:
         tools = self.every_tool()
         if name not in tools:
-            near = get_close_matches(name, tools, n=1)
-            raise ToolError(f"There is no tool called {name}." + (f" Did you mean {near[0]}?" if near else ""))
+            raise ToolError(f"There is no tool called {name}.{did_you_mean(name, tools)}")
         if why := self.missing(tools[name]):
             raise ToolError(f"{name} isn't set up. {why}")
         return tools[name]
@@ -64,7 +63,7 @@ class Toolbox:
         """The set that is called `name`, or that has a tool called so. Failing that, mcp_files answers to files."""
         named = (toolset for toolset in self.toolsets if toolset.name.lower() == name.lower())
         holding = (toolset for toolset in self.toolsets if any(tool.name == name for tool in toolset.tools()))
-        ending = (toolset for toolset in self.openable() if toolset.name.endswith(f"_{name.lower().replace('-', '_')}"))
+        ending = (toolset for toolset in self._on_demand if toolset.name.endswith(f"_{name.lower().replace('-', '_')}"))
         if found := next(named, None) or self._claimant(name.lower()) or next(holding, None) or next(ending, None):
             return found
         raise ToolError(f"There is no set {name}. There are: {', '.join(toolset.name for toolset in self.openable())}.")

@@ -200,6 +200,7 @@ class Transcript:
                 lines.append(step_line(call, message.text, failed=message.failed))
             else:
                 # The task always ends its message; before it stand the date, or an earlier fold's lines.
-                lines += [f"User: {one_line(message.text.rpartition(_TASK_LABEL)[2], 400)}"] * (at != self.task_at)
+                is_kept = at != self.task_at and not message.nudge
+                lines += [f"User: {one_line(message.text.rpartition(_TASK_LABEL)[2], 400)}"] * is_kept
                 lines += [step_line(each.call, each.result.text, failed=each.result.failed) for each in message.glances]
         return lines

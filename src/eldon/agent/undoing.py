@@ -21,11 +21,12 @@ _MOST_NAMED = 10
 
 def take_back(database: Database, home: Home, run: RunRow, *, force: bool = False, redo: bool = False) -> Outcome:
     """Undo `run` together with its jobs, if it is a goal. None of them can be resumed meanwhile."""
-    journal, run_ids = Journal(database), [run.id]
+    journal = Journal(database)
     with ExitStack() as holds:
-        for run_id in run_ids:
-            holds.enter_context(Recorder(journal, home, run_id).holding())
-            run_ids += [job.id for job in journal.runs(parent=run_id)]
+        holds.enter_context(Recorder(journal, home, run.id).holding())  # From here on, it gains no job.
+        run_ids = journal.with_jobs(run.id)
+        for job in run_ids[1:]:
+            holds.enter_context(Recorder(journal, home, job).holding())
         return restore(database, home, Path(run.workspace), run_ids, force=force, redo=redo)
 
 
@@ -52,11 +53,11 @@ def account(run: RunRow, outcome: Outcome, *, redo: bool = False) -> Iterator[st
         yield f"Run {run.id} has no changes to files that could be {done}."
 
 
-def news(database: Database, previous: RunRow) -> str:
-    """What a conversation's model must hear: all that was undone, from wherever, since its `previous` message."""
-    changes, workspace, lines = Changes(database), Path(previous.workspace), []
+def news(database: Database, workspace: Path, since: float) -> str:
+    """What a model that goes on with earlier work must hear: all that was undone since, from wherever."""
+    changes, lines = Changes(database), []
     for undone, what in ((True, "undid"), (False, "put back")):
-        found = changes.reversed_since(previous.started, undone=undone)
+        found = changes.reversed_since(since, undone=undone)
         paths = dict.fromkeys(Path(os.fsdecode(change.path)) for change in found)
         if names := [one_line(shown(path, workspace), 80) for path in paths if path.is_relative_to(workspace)]:
             more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""

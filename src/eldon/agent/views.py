@@ -59,7 +59,7 @@ class Views:
             self._lines += lines
             self._write_state()
         loops = [
-            f"- {loop.loop_id}: {loop.task} ({loop.step or 'not begun'})\n" for loop in state.memory.loops.values()
+            f"- {loop.loop_id}: {loop.task} ({loop.step or 'not begun'})\n" for loop in state.carried.loops.values()
         ]
         if loops or "OPEN_LOOPS.md" in self._written:
             self._write("OPEN_LOOPS.md", "".join(loops))

@@ -47,10 +47,11 @@ _INTENTION = re.compile(
 _NOT_NOW = re.compile(r"\?|\b(?:if|once|when|after|next time|tomorrow|later|every|each|from now|\w+ly)\b", re.I)
 _ADMISSION = re.compile(
     r"\b(?:no such|not (?:be )?(?:found|exist|available|possible|able|present|listed|contain|include|have|in\b|there)"
-    r"|(?:can|could|does|did|is|was)(?: ?not|n?['’]?t)|unable|there (?:is|are|was) no|has no"
-    r"|no \w+ (?:was |is )?found|missing|failed|404)",
+    r"|(?:(?:could|does|did|is|was)(?: ?not|n['’]?t)|can(?: ?not|['’]?t))\b|unable"
+    r"|(?:there (?:is|are|was)|has) no(?:t|thing|ne)?\b|no \w+ (?:was |is )?found|missing|failed|404\b)",
     re.IGNORECASE,
 )
+_MENDED = re.compile(rf"\b(?:added|{_DONE}) (?:\w+ ){{0,2}}(?:missing|failed)\b", re.IGNORECASE)
 
 
 class Mentions(NamedTuple):
@@ -122,4 +123,4 @@ def announces_a_step(answer: str) -> bool:
 
 
 def admits_failure(answer: str) -> bool:
-    return bool(_ADMISSION.search(answer))
+    return bool(_ADMISSION.search(_MENDED.sub("", answer)))

@@ -1,5 +1,6 @@
 """What a run has done so far, as against what the model says that it has."""
 
+import re
 from dataclasses import dataclass, field
 
 from eldon.agent.wording import said_to_be_written
@@ -7,6 +8,11 @@ from eldon.core.events import MAX_CHANGES_NAMED, CallFinished, Wishes
 from eldon.core.messages import Call
 
 _SHOW_IN_FILES = ("fs_edit", "code_run")
+_RUNS = re.compile(
+    r"\s*(?:\w+=\S* |timeout \S+ |(?:uv|poetry) run )*"
+    r"(?:\./|(?:\S*[/\\])?(?:python[\d.]*|py|pytest|node|bash|sh|npm|cargo|go|make)(?:\.exe)?(?:\s|$))"
+)
+"""As against a command that only looks at the file."""
 
 
 @dataclass
@@ -17,6 +23,8 @@ class Work:
     changed: set[str] = field(default_factory=set)
     standing: set[str] = field(default_factory=set)
     """Files that were there when the run last read or wrote them."""
+    removed: set[str] = field(default_factory=set)
+    """Files that the run took away, though it may have made them again."""
     absent: set[str] = field(default_factory=set)
     """Files that a result spoke of, and that weren't there."""
     changes: int = 0
@@ -48,6 +56,7 @@ class Work:
         if call.name == "fs_read" and not result.failed:
             self.standing.add(str(call.arguments["path"]))
         self.absent.update(result.absent)
+        self.removed.update(result.removed)
         self.standing = self.standing.union(result.changed).difference(result.removed)
         if len(result.changed) == MAX_CHANGES_NAMED:  # More may be gone than are named.
             self.standing.clear()
@@ -62,8 +71,9 @@ class Work:
 
     def _is_the_command(self, line: str) -> bool:
         wanted = self.wishes.command.rpartition(" ")[2]
-        runs_tests = "test" in wanted and ("pytest" in line or "unittest" in line)
-        return bool(wanted) and (wanted in line or runs_tests) and not line.startswith(("cat ", "grep ", "ls "))
+        names = (wanted, "pytest", "unittest") if "test" in wanted else (wanted,)
+        words = (word.strip("'\"") for part in re.split("[;&|]", line) if _RUNS.match(part) for word in part.split())
+        return bool(wanted) and any(word.endswith(names) for word in words)
 
 
 def _base_name(path: str) -> str:

@@ -24,7 +24,11 @@ from eldon.model.trial import examine
 from eldon.safety.commands import CommandRules
 from eldon.safety.roots import Roots
 from eldon.safety.sandbox import choose_sandbox
+from eldon.server.settings import ServeSettings
 from eldon.store.database import Database
+from eldon.tools.browser.wire import BrowserSettings
+from eldon.tools.commerce.settings import CommerceSettings
+from eldon.tools.web.settings import WebSettings
 
 
 class Finding(NamedTuple):
@@ -42,6 +46,7 @@ async def _doctor(arguments: Namespace, settings: Settings) -> int:
     output(f"ELDON {__version__}, Python {platform.python_version()}, {machine.summary()}")
     sections: dict[str, Callable[[Settings], AsyncIterator[Finding]]] = {
         "home": _home,
+        "settings": _tables,
         "safety": _safety,
         "tools": _tools,
         "backend": _backend,
@@ -70,6 +75,15 @@ async def _home(settings: Settings) -> AsyncIterator[Finding]:
     with closing(Database(home.database)) as database:
         [(verdict,)] = database.query("PRAGMA quick_check(1)")
     yield Finding("database", "sound") if verdict == "ok" else Finding("database", f"damaged: {verdict}", "FAIL")
+
+
+async def _tables(settings: Settings) -> AsyncIterator[Finding]:
+    """Elsewhere, each is read only when it is first needed."""
+    settings.section("web", WebSettings)
+    settings.section("browser", BrowserSettings)
+    settings.section("commerce", CommerceSettings)
+    settings.section("serve", ServeSettings)
+    yield Finding("settings", "sound")
 
 
 async def _safety(settings: Settings) -> AsyncIterator[Finding]:

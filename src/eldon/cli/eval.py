@@ -11,6 +11,7 @@ from eldon.cli.terminal import Terminal
 from eldon.core.errors import EldonError
 from eldon.core.say import say_nothing
 from eldon.core.settings import Settings
+from eldon.core.text import count
 from eldon.evals.attempt import Score
 from eldon.evals.case import load_suite
 from eldon.evals.report import Estimate, summaries
@@ -40,7 +41,8 @@ async def _eval(arguments: Namespace, settings: Settings) -> int:
     def heard(score: Score) -> None:
         verdict = "pass" if score.passed else f"FAIL: {score.faults[0]}"
         terminal.line(
-            f"{score.name}: {verdict} ({score.steps} steps, {score.seconds:.0f} s)", "" if score.passed else "red"
+            f"{score.name}: {verdict} ({count(score.steps, 'step')}, {score.seconds:.0f} s)",
+            "" if score.passed else "red",
         )
 
     settings.home.prepare()
@@ -49,7 +51,7 @@ async def _eval(arguments: Namespace, settings: Settings) -> int:
     profile, seeds = model.profile, range(1, arguments.tries + 1)
     folder = arguments.out or default_folder(settings, profile)
     terminal.say(f"Attempts are kept in {folder}. Run this again to go on, or delete it to start afresh.")
-    scores = await evaluate(cases, seeds, lambda: connect(settings, say_nothing), settings, folder, heard)
+    scores = await evaluate(cases, seeds, profile, lambda: connect(settings, say_nothing), settings, folder, heard)
 
     groups = summaries(scores)
     if arguments.json:
@@ -69,7 +71,7 @@ async def _eval(arguments: Namespace, settings: Settings) -> int:
         )
         for name, s in groups.items()
     ]
-    table([("TASKS", "TRIED", "SUCCESS", "FALSE DONE", "STEPS", "TOKENS", "SECONDS"), *rows])
+    table([("TASKS", "ATTEMPTS", "SUCCESS", "FALSE DONE", "STEPS", "TOKENS", "SECONDS"), *rows])
     return 0
 
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from eldon.app import open_runtime
 from eldon.cli.goal_terminal import GoalTerminal
 from eldon.cli.invoke import Action, positive
+from eldon.cli.outcome import add_run_options, drive, outcome_json, report
 from eldon.cli.printing import output
-from eldon.cli.run import add_run_options, drive, outcome_json, report
 from eldon.core.errors import EldonError
 from eldon.core.files import write_atomically
 from eldon.core.goal_events import DEFAULT_JOBS, GoalSet
+from eldon.core.handwritten import read_small
 from eldon.core.settings import Settings
 from eldon.core.task import Rights, Task
-from eldon.core.text import count
-from eldon.goals.handwritten import read_small
+from eldon.core.text import count, well_formed
 from eldon.goals.manifest import Manifest, read_manifest
 from eldon.goals.runner import Goal, spent, start_goal
 from eldon.store.journal import Journal
@@ -36,8 +36,10 @@ def goal(parser: ArgumentParser) -> Action:
 
 
 async def _goal(arguments: Namespace, settings: Settings) -> int:
-    text = sys.stdin.read() if arguments.goal == "-" else arguments.goal
-    destination = arguments.manifest if arguments.plan_only and text and _is_new(arguments.manifest) else None
+    text = well_formed(sys.stdin.read() if arguments.goal == "-" else arguments.goal)
+    destination = arguments.manifest if arguments.plan_only and text else None
+    if destination and destination.exists():
+        raise EldonError(f"{destination} exists, and may hold your edits. Name a new file for the plan.")
     plan, words = Manifest(jobs=()), text
     if arguments.roadmap:
         from eldon.goals.roadmap import roadmap_plan
@@ -76,7 +78,3 @@ async def _plan(goal: Goal, journal: Journal, terminal: GoalTerminal, destinatio
         output(manifest.rstrip())
     terminal.line(f'{ended.answer} Edit the plan if you like, then: eldon goal --manifest "{destination}"')
     return 0
-
-
-def _is_new(path: Path | None) -> bool:
-    return path is not None and not path.exists()

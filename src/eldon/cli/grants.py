@@ -22,6 +22,7 @@ def _grants(arguments: Namespace, settings: Settings) -> int:
             output("\n".join(keys) or f"Nothing is always allowed in {settings.workspace}.")
         elif arguments.withdraw in keys:
             stored.remove(arguments.withdraw)
+            output(f"{arguments.withdraw} will be asked about again.")
         else:
             raise EldonError(f"{arguments.withdraw} is not granted in {settings.workspace}. See `eldon grants`.")
     return 0

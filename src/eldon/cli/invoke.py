@@ -49,6 +49,10 @@ def open_journal(settings: Settings) -> Iterator[Journal]:
         yield Journal(database)
 
 
+def add_run_name(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", metavar="RUN", help="a run's id, or `last` for the newest in this workspace")
+
+
 def positive(text: str) -> int:
     """An argparse type."""
     if not text.isdecimal() or not 0 < int(text) < 1 << 31:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from eldon.cli.invoke import Action, open_database, positive
+from eldon.cli.main import add_shared_options
 from eldon.cli.printing import output
 from eldon.cli.terminal import Terminal
 from eldon.core.errors import EldonError
@@ -30,6 +31,8 @@ def memory(parser: ArgumentParser) -> Action:
     forget.add_argument("ids", metavar="ID", type=positive, nargs="+")
     forget.set_defaults(verb=_forget)
     verbs.add_parser("export", help="print every memory as JSON").set_defaults(json=True)
+    for verb in verbs.choices.values():
+        add_shared_options(verb)
     return _memory
 
 

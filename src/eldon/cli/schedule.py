@@ -4,7 +4,7 @@ import asyncio
 import json
 import sys
 import time
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -13,18 +13,17 @@ from eldon.app import open_runtime
 from eldon.cli.goal_terminal import GoalTerminal
 from eldon.cli.invoke import Action, open_database, positive
 from eldon.cli.main import add_shared_options
+from eldon.cli.outcome import add_run_options, report
 from eldon.cli.printing import output, table
-from eldon.cli.run import add_run_options, report
 from eldon.core.errors import EldonError
 from eldon.core.settings import Settings
-from eldon.core.text import count, one_line, printable, well_formed
+from eldon.core.text import count, local_time, one_line, printable, well_formed
 from eldon.goals import runner
 from eldon.schedule.by_hand import run_now
 from eldon.schedule.daemon import run_scheduler
 from eldon.schedule.entries import Entry
 from eldon.schedule.overview import overview
 from eldon.schedule.timetable import Timetable
-from eldon.store.journal import Journal
 
 MAX_TIMES = 10_000
 
@@ -44,7 +43,7 @@ def schedule(parser: ArgumentParser) -> Action:
     add.add_argument("--cron", required=True, metavar="EXPR", help="minute hour day month weekday, or @daily")
     add.add_argument("--prompt", required=True, metavar="TEXT", type=well_formed, help="what to do")
     add.add_argument("--tz", metavar="ZONE", help="such as Europe/Berlin (default: this machine's)")
-    add.add_argument("--goal", action="store_true", help="run it as a goal, split into jobs")
+    add.add_argument("--goal", action=BooleanOptionalAction, help="run it as a goal, split into jobs")
     add.add_argument("--max-turns", type=positive, metavar="N", help="give up after N steps (default: 20)")
     add.add_argument("--allow", action="append", metavar="GRANT", help="allow in advance, such as host:example.com")
     add.add_argument("--output", metavar="FILE", help="append each outcome to FILE")
@@ -65,15 +64,17 @@ def _add(arguments: Namespace, settings: Settings) -> int:
     if fault := Entry(arguments.name, arguments.prompt, arguments.cron, tz=arguments.tz).fault(time.time()):
         raise EldonError(fault[1])
     given = {key: getattr(arguments, key) for key in ("prompt", "cron", "tz", "max_turns", "allow", "output", "notify")}
-    fields = {key: value for key, value in given.items() if value} | {"wiggum": arguments.goal or None, "made_by": None}
+    fields = {key: value for key, value in given.items() if value} | {"made_by": None}
+    if arguments.goal is not None:
+        fields["wiggum"] = arguments.goal or None
     with open_database(settings) as database:
         timetable = Timetable(database, settings.home)
         is_new = arguments.name not in timetable.entries
         if is_new or "workspace" in arguments:
             fields["workspace"] = str(settings.workspace)
         entry = timetable.put(arguments.name, fields)
-    when = f"next at {_local(next(entry.due_after(time.time())))}" if entry.enabled else "disabled"
-    output(f"{'Added' if is_new else 'Changed'} {entry.name}: {when}.")
+    when = f"next at {local_time(next(entry.due_after(time.time())))} local time" if entry.enabled else "disabled"
+    output(f"{'Added' if is_new else 'Changed'} {entry.name}, in {entry.workspace or settings.workspace}: {when}.")
     print("It runs while `eldon serve` or `eldon schedule daemon` does.", file=sys.stderr)
     return 0
 
@@ -84,11 +85,11 @@ def _list(arguments: Namespace, settings: Settings) -> int:
     with open_database(settings) as database:
         timetable = Timetable(database, settings.home)
         after = time.time() if arguments.after is None else arguments.after
-        tasks = overview(timetable, Journal(database), settings.home, after, arguments.next)
+        tasks = overview(timetable, settings.home, after, arguments.next)
     if arguments.json:
         print(json.dumps(tasks, indent=1))
     elif tasks:
-        table([("TASK", "CRON", "NEXT", "LAST", "OUTCOME", "ANSWER"), *map(_row, tasks)])
+        table([("TASK", "CRON", "NEXT (LOCAL TIME)", "LAST", "OUTCOME", "ANSWER"), *map(_row, tasks)])
     elif not timetable.problem:
         print("No task is scheduled.")
     if timetable.problem:
@@ -126,15 +127,11 @@ async def _daemon(arguments: Namespace, settings: Settings) -> int:
 
 
 def _row(task: dict[str, Any]) -> tuple[str, ...]:
-    coming = ", ".join(_local(datetime.fromisoformat(due)) for due in task["next_runs"]) or "disabled"
+    coming = ", ".join(local_time(datetime.fromisoformat(due)) for due in task["next_runs"]) or "disabled"
     if (last := task["last_run"]) is None:
         return task["name"], task["cron"], coming, "never", "", ""
-    started = _local(datetime.fromisoformat(last["started"]))
+    started = local_time(datetime.fromisoformat(last["started"]))
     return task["name"], task["cron"], coming, started, last["status"], one_line(last["answer"], 60)
-
-
-def _local(moment: datetime) -> str:
-    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
 def _moment(text: str) -> float:

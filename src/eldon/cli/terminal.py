@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 5
 """Between progress lines, where stderr is a file or a pipe."""
 _REDRAW_SECONDS = 0.05
-_CHOICES_SHOWN = "[y] once  [r] for this run  [a] always in this workspace  [N] no: "
+_BRIEF, _LASTING = "[y] once  [r] for this run", "[y] for this run"
 _CHOICES: dict[str, ev.Scope] = {
     **dict.fromkeys(("y", "yes", "o", "once"), "once"),
     **dict.fromkeys(("r", "run"), "run"),
@@ -94,7 +94,8 @@ class Terminal:
         self.line(f"{question.summary}?", "bold yellow")
         for line in question.detail.split("\n"):
             self.line(f"  | {line}")
-        while (typed := await self._ask(_CHOICES_SHOWN)) is not None:
+        choices = f"{_LASTING if question.lasting else _BRIEF}  [a] always in this workspace  [N] no: "
+        while (typed := await self._ask(choices)) is not None:
             if scope := _CHOICES.get(typed.strip().lower()):
                 return scope
         return None

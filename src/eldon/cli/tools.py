@@ -25,7 +25,9 @@ def call(parser: ArgumentParser) -> Action:
     parser.add_argument("tool", metavar="TOOL")
     parser.add_argument("arguments", metavar="JSON", nargs="?", default="{}", help="an object; - reads standard input")
     parser.add_argument("--yes", action="store_true", help="grant what would be asked; never what is refused")
-    parser.set_defaults(json=True, failure_json=lambda why: {"ok": False, "status": "error", "error": why})
+    parser.set_defaults(
+        json=True, failure_json=lambda why: {"ok": False, "status": "error", "run_id": None, "error": why}
+    )
     return _call
 
 

@@ -3,14 +3,14 @@
 from argparse import ArgumentParser, Namespace
 
 from eldon.agent.undoing import account, take_back
-from eldon.cli.invoke import Action, open_database
+from eldon.cli.invoke import Action, add_run_name, open_database
 from eldon.cli.printing import output
 from eldon.core.settings import Settings
 from eldon.store.journal import Journal
 
 
 def undo(parser: ArgumentParser) -> Action:
-    parser.add_argument("run", metavar="RUN", help="a run's id, or `last`")
+    add_run_name(parser)
     parser.add_argument(
         "--force", action="store_true", help="also restore files that were edited since, renaming the edited ones"
     )
@@ -20,7 +20,7 @@ def undo(parser: ArgumentParser) -> Action:
 
 def _undo(arguments: Namespace, settings: Settings) -> int:
     with open_database(settings) as database:
-        run = Journal(database).find(arguments.run)
+        run = Journal(database).find(arguments.run, settings.workspace)
         outcome = take_back(database, settings.home, run, force=arguments.force, redo=arguments.redo)
     for line in account(run, outcome, redo=arguments.redo):
         output(line)

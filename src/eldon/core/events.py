@@ -70,6 +70,8 @@ class RunResumed(Event, frozen=True):
     approve_all: bool = False
     declined: bool = False
     """The user said no to the open question."""
+    news: str = ""
+    """What was undone meanwhile."""
 
 
 class Prompted(Event, frozen=True):

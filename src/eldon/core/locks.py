@@ -1,8 +1,8 @@
 """Taking turns with other processes."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,24 +15,29 @@ def lock_at(path: Path, seconds: float = 0) -> FileLock:
     return FileLock(f"{path}.lock", timeout=seconds, thread_local=False)
 
 
-def is_held(path: Path) -> bool:
+@contextmanager
+def if_free(path: Path) -> Iterator[bool]:
+    """Hold `path` unless another does, and say which."""
+    lock = lock_at(path)
+    with suppress(Timeout):
+        lock.acquire(blocking=False)
     try:
-        with lock_at(path).acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+def is_held(path: Path) -> bool:
+    with if_free(path) as is_ours:
+        return not is_ours
 
 
 @asynccontextmanager
 async def exclusive(path: Path) -> AsyncIterator[None]:
     """Wait until no other process or task works on `path`."""
-    lock = lock_at(path)
-    while not lock.is_locked:
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            await asyncio.sleep(_POLL_SECONDS)
-    try:
-        yield
-    finally:
-        lock.release()
+    while True:
+        with if_free(path) as is_ours:
+            if is_ours:
+                yield
+                return
+        await asyncio.sleep(_POLL_SECONDS)

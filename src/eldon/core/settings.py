@@ -5,10 +5,9 @@ import re
 import shlex
 import tomllib
 from collections.abc import Mapping
-from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct
@@ -16,11 +15,11 @@ from msgspec import Meta, Struct
 from eldon.core.errors import EldonError
 from eldon.core.home import Home
 from eldon.core.task import DEFAULT_TURNS
-from eldon.core.text import well_formed
+from eldon.core.text import did_you_mean, well_formed
 
 S = TypeVar("S", bound=Struct)
 
-SECTIONS = ("web", "browser", "memory", "commerce", "serve", "schedule", "mcpServers")
+SECTIONS = ("web", "browser", "commerce", "serve", "mcpServers")
 """Tables of config.toml. The part that uses one declares its fields and reads it with `section`."""
 
 
@@ -52,10 +51,12 @@ class Settings(Struct, frozen=True, kw_only=True):
             hint = " Put a Windows path in 'single quotes'." if re.search("escape|hex", str(error), re.I) else ""
             raise EldonError(f"{located.root / 'config.toml'}: {error}.{hint}") from None
         sections = {name: written.pop(name) for name in SECTIONS if name in written}
+        for name in flags.keys() & SECTIONS:
+            sections[name] = sections.get(name, {}) | flags.pop(name)
         fields = _field_types(cls) | {"workspace": str}
         del fields["home"], fields["sections"]
         values = _resolve(fields, located, written, "ELDON_", flags)
-        workspace = Path(values.pop("workspace", ".")).expanduser().resolve()
+        workspace = Path(os.path.expanduser(values.pop("workspace", "."))).resolve()
         if not workspace.is_dir():
             raise EldonError(f"The workspace {workspace} is not a folder.")
         if well_formed(str(workspace)) != str(workspace):
@@ -82,22 +83,36 @@ def _resolve(
     given: dict[str, tuple[Any, str | None]] = {name: (value, None) for name, value in written.items()}
     for name in fields:
         if value := os.environ.get(variable := prefix + name.upper()):
-            given[name] = (shlex.split(value) if get_origin(fields[name]) is tuple else value, variable)
+            given[name] = (_words(value, variable) if get_origin(fields[name]) is tuple else value, variable)
     for name, flag in flags.items():
         if flag is not None:
-            given[name] = (os.fspath(flag) if isinstance(flag, Path) else flag, "--" + name.replace("_", "-"))
+            given[name] = (os.fspath(flag) if isinstance(flag, Path) else flag, f"--{name}" if name in fields else name)
 
     values = {}
     for name, (value, source) in given.items():
         if name not in fields:
-            near = get_close_matches(name.lower(), [*fields, *SECTIONS], n=1)
-            hint = f" Did you mean {near[0]}?" if near else ""
+            hint = did_you_mean(name.lower(), [*fields, *SECTIONS])
             raise EldonError(f"{source or _place(home, name)}: there is no setting {name}.{hint}")
         try:
             values[name] = msgspec.convert(value, fields[name], strict=False)
         except msgspec.ValidationError as error:
-            raise EldonError(f"{source or _place(home, name)}: bad value for {name}. {error}.") from None
+            why = _why(error, fields[name])
+            raise EldonError(f"{source or _place(home, name)}: bad value for {name}. {why}.") from None
     return values
+
+
+def _why(error: msgspec.ValidationError, kind: Any) -> str:
+    choices = [each for part in (kind, *get_args(kind)) if get_origin(part) is Literal for each in get_args(part)]
+    return f"It takes {', '.join(choices)}" if choices else str(error)
+
+
+def _words(value: str, variable: str) -> list[str]:
+    words = shlex.shlex(value, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", ""  # A backslash is part of a Windows path.
+    try:
+        return list(words)
+    except ValueError as error:
+        raise EldonError(f"{variable}: {error}.") from None
 
 
 def _place(home: Home, key: str) -> str:

@@ -1,8 +1,11 @@
 """Measuring and shortening text for a context that is counted in tokens."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from difflib import get_close_matches
 from itertools import islice
+from typing import Any
 
 # A little finer than real tokenizers split, so that estimates err on the long side.
 _TOKEN = re.compile(r" ?[A-Z]?[a-z]{1,8}| ?[A-Z]{1,3}|\d| ?[^\s\d]|\s{1,8}")
@@ -24,6 +27,11 @@ def head(text: str, tokens: int, start: int = 0) -> str:
         return text[start:]
     line_end = text.rfind("\n", (start + beyond.start()) // 2, beyond.start())
     return text[start : line_end + 1 if line_end >= 0 else beyond.start()]
+
+
+def whole_lines(text: str, tokens: int) -> str:
+    """As many of the finished lines of `text` as fit in `tokens`, without the last line end."""
+    return head(text, tokens).rpartition("\n")[0]
 
 
 def tail(text: str, tokens: int) -> str:
@@ -55,6 +63,25 @@ def fenced(text: str, language: str = "") -> str:
 def count(number: int, noun: str, plural: str = "") -> str:
     """`count(2, "line")` is "2 lines"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to add to an error, with its leading space, if something known is near."""
+    return "".join(f" Did you mean {near}?" for near in get_close_matches(word, list(known), n=1))
+
+
+def local_time(moment: datetime | float) -> str:
+    seconds = moment.timestamp() if isinstance(moment, datetime) else moment
+    return f"{datetime.fromtimestamp(seconds).astimezone():%Y-%m-%d %H:%M}"
+
+
+def each_string(value: Any, change: Callable[[str], str]) -> Any:
+    """JSON data with every string changed, keys too, however deep it lies."""
+    if isinstance(value, dict):
+        return {each_string(key, change): each_string(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [each_string(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:

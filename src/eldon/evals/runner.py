@@ -26,6 +26,7 @@ def default_folder(settings: Settings, profile: Profile) -> Path:
 async def evaluate(
     cases: Sequence[Case],
     seeds: Sequence[int],
+    profile: Profile,
     connect: Connect,
     settings: Settings,
     folder: Path,
@@ -34,8 +35,9 @@ async def evaluate(
     scores = []
     # Cases of a kind have the same tools declared, and the server then reads those once.
     for seed, case in product(seeds, sorted(cases, key=lambda case: case.kind)):
-        # A case that has been edited is another case.
-        digest = hashlib.sha256(msgspec.json.encode(case)).hexdigest()[:6]
+        # A case that has been edited, or is tried under other conditions, is another case.
+        conditions = [case, profile, settings.guided, settings.max_turns, __version__]
+        digest = hashlib.sha256(msgspec.json.encode(conditions)).hexdigest()[:6]
         place = folder.resolve() / f"{re.sub(r'[^A-Za-z0-9-]', '_', case.name)}-{digest}-{seed}"
         if not (record := place / "score.json").exists():
             write_atomically(record, msgspec.json.encode(await attempt(case, seed, connect, settings, place)))

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from eldon.agent.notes import RESTATED_GOAL_WIDTH
 from eldon.core.goal_events import PLANNING
 from eldon.core.task import AnswerFormat, JobContext, Task
 from eldon.core.text import estimate_tokens, head, one_line
@@ -10,7 +11,6 @@ from eldon.goals.state import GoalState, JobState
 
 _JOBS_HANDED_ON = 20
 _FAILURE_TOKENS = 300
-_RESTATED_WIDTH = 300
 
 # No worked example: small models copy its words into their own plans.
 _RULES = """Answer with {"jobs": [...]}. Reading or looking is part of the job that needs it. A job has:
@@ -28,7 +28,7 @@ def task_for(state: GoalState, goal_id: str, job_id: str, context: int) -> Task:
         return _planning(task, state, [*known, f"Goal: {goal}"])
     job = state.job(job_id)
     # The reminder at the tail restates the goal, but only one short line of it.
-    whole_goal = [f"Goal: {goal}"] if one_line(goal, _RESTATED_WIDTH) != goal else []
+    whole_goal = [f"Goal: {goal}"] if one_line(goal, RESTATED_GOAL_WIDTH) != goal else []
     return replace(
         task,
         text=f"{description(job)}\nDo only this job, then answer with what you found or did.",

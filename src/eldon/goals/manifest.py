@@ -5,10 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from eldon.core.errors import ToolError
+from eldon.agent.checks import command_problem
 from eldon.core.goal_events import Job
-from eldon.goals.handwritten import Handwritten, read_small
-from eldon.tools.shell.run import parse_line
+from eldon.core.handwritten import Handwritten, read_small
 
 MAX_JOBS = 200
 
@@ -33,15 +32,6 @@ def read_manifest(path: Path) -> Manifest:
             raise written.error("the title is empty.", "jobs", index, "title")
         if "*" in job.file or "?" in job.file:
             raise written.error("file takes one name, not a glob.", "jobs", index, "file")
-        if problem := command_problem(job.command):
+        if job.command and (problem := command_problem(job.command)):
             raise written.error(problem, "jobs", index, "command")
     return manifest
-
-
-def command_problem(command: str) -> str | None:
-    try:
-        if command:
-            parse_line(command)
-    except ToolError as error:
-        return str(error)
-    return None

@@ -11,6 +11,7 @@ from eldon.tools.shell.run import parse_line
 
 _FIELDS = ("title", "produces", "output_file", "test_command")
 _FILE_NAME = re.compile(r"(?![/\\~]|\w:|\.\.)[^\s*?<>|\",]*\.[A-Za-z]\w*")
+_PATH_LIKE = re.compile(r"[./\\]\w|^[A-Z]{5,}$|^[A-Z][a-z]+file$")
 _JUDGE = re.compile(r"(pytest|python3?|node|make|mypy|grep|test|diff|cmp|ruff check|(npm|cargo|go) \w+)( |$)")
 
 
@@ -35,8 +36,9 @@ def jobs_in(answer: str, goal: str) -> tuple[Job, ...]:
 
 
 def _is_file(name: str, goal: str) -> bool:
-    """Not "none", a URL, a glob, a list, or a made-up place outside the workspace."""
-    return not re.search(r"[*?]|://", name) and (name in goal or _FILE_NAME.fullmatch(name) is not None)
+    """Not "none", "summary", a URL, a glob, a list, or a made-up place outside the workspace."""
+    is_named = name in goal and _PATH_LIKE.search(name)
+    return not re.search(r"[*?]|://", name) and bool(is_named or _FILE_NAME.fullmatch(name))
 
 
 def _judges(command: str, goal: str) -> bool:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
+from eldon.agent.checks import command_problem
 from eldon.core.errors import EldonError
 from eldon.core.goal_events import Job
 from eldon.core.text import head
-from eldon.goals.manifest import MAX_JOBS, Manifest, command_problem
+from eldon.goals.manifest import MAX_JOBS, Manifest
 
 SECTION_TOKENS = 1500
 
@@ -64,7 +65,7 @@ def _section_headings(text: str) -> list[_Heading]:
 def _jobs(title: str, body: str, tokens: int) -> list[Job]:
     *earlier, last = list(_parts(body, tokens)) or [""]
     command = " && ".join(_CHECK.findall(body))
-    if problem := command_problem(command):
+    if command and (problem := command_problem(command)):
         raise EldonError(f'The check of "{title}" can\'t be run. {problem}')
     if not earlier:
         return [Job(title, details=last, command=command)]

@@ -96,9 +96,11 @@ def start_goal(runtime: Runtime, task: Task, options: GoalSet, workspace: Path |
 
 async def resume(runtime: Runtime, name: str, *, approve_all: bool = False, declined: bool = False) -> Run | Goal:
     """Take up any run again. Naming a job takes up its goal."""
-    row = runtime.journal.find(name)
+    row = runtime.journal.find(name, runtime.settings.workspace)
     if row.origin == "job" and row.parent:
         row = runtime.journal.find(row.parent)
+    if row.status != "done" and not runtime.journal.is_last(row.id):
+        raise EldonError(f"The conversation of run {row.id} has gone on since. Ask for it there again.")
     if row.origin != "goal":
         return await runtime.resume(row.id, approve_all=approve_all, declined=declined)
     goal = Goal(runtime, row.id, runtime.journal.events(row.id), [RunResumed(None, approve_all, declined)])

@@ -35,7 +35,7 @@ async def goal_plan(ctx: LoopContext, goal: str, max_jobs: int = 0, token_budget
 @tool(effect=Effect.READS_FILES | Effect.WRITES_STORE)
 async def roadmap_chunk(ctx: LoopContext, path: str, chunk_size_tokens: int = 0) -> str:
     """Make a job of each section of a Markdown file."""
-    from eldon.goals.handwritten import read_small
+    from eldon.core.handwritten import read_small
     from eldon.goals.roadmap import SECTION_TOKENS, roadmap_plan
 
     file = existing_file(ctx, path)
@@ -80,14 +80,14 @@ async def ctx_compress(ctx: LoopContext, budget_tokens: int = 0, include_loops: 
 @tool(effect=Effect.NONE)
 async def loop_open(ctx: LoopContext, task: str) -> str:
     """Note something to come back to. You are reminded until you close it."""
-    memory = ctx.state.memory
+    carried = ctx.state.carried
     if not (task := one_line(task, _LOOP_WIDTH)):
         raise ToolError("Say what there is to come back to.")
-    if same := next((loop for loop in memory.loops.values() if loop.task == task), None):
+    if same := next((loop for loop in carried.loops.values() if loop.task == task), None):
         return f"That is already open, as {same.loop_id}."
-    if len(memory.loops) >= MAX_OPEN_LOOPS:
+    if len(carried.loops) >= MAX_OPEN_LOOPS:
         raise ToolError(f"{MAX_OPEN_LOOPS} loops are open. Close one first.")
-    ctx.events.append(loop := LoopChanged(f"L{memory.loops_opened + 1}", task))
+    ctx.events.append(loop := LoopChanged(f"L{carried.loops_opened + 1}", task))
     return f"Opened {loop.loop_id}."
 
 
@@ -133,7 +133,7 @@ def _current_plan(ctx: LoopContext) -> "Goal":
     if ctx.state.task.origin == "call":
         rows = journal.runs(origin="goal", workspace=str(ctx.workspace), last=1)
     else:
-        runs = dict.fromkeys(reversed(ctx.state.memory.result_runs.values()))
+        runs = dict.fromkeys(reversed(ctx.state.carried.result_runs.values()))
         rows = [row for run_id in runs for row in journal.runs(parent=run_id, origin="goal", status="done")]
     if not rows:
         raise ToolError("There is no plan. Make one with goal_plan.")
@@ -152,7 +152,7 @@ def _mark_own_job(ctx: LoopContext, own: str, job_id: str, status: Mark, result:
 
 
 def _open_loop(ctx: LoopContext, loop_id: str) -> LoopChanged:
-    loops = ctx.state.memory.loops
+    loops = ctx.state.carried.loops
     if loop := loops.get(f"L{_number(loop_id)}"):
         return loop
     raise ToolError(f"There is no open loop {loop_id}. " + (f"Open: {', '.join(loops)}." if loops else "None is open."))

@@ -58,19 +58,14 @@ class Client:
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def revived(self) -> bool:
-        """Try to bring back a server that has gone."""
-        if self._revive is not None:
-            self.address = await self._revive()
-        return self._revive is not None
-
     async def with_revival(self, request: Callable[[], Awaitable[T]]) -> T:
         """Make `request`, and once more if the server had gone and could be brought back."""
         try:
             return await request()
         except Unreachable:
-            if not await self.revived():
+            if self._revive is None:
                 raise
+        self.address = await self._revive()
         return await request()
 
     async def json(self, path: str, body: Any = None) -> Any:

@@ -36,7 +36,7 @@ class CompletionModel:
     def __init__(self, client: Client, profile: Profile, slots: int) -> None:
         self.client, self.profile = client, profile
         self._dialect = COMPLETION_DIALECTS[profile.dialect]
-        self._slots = slots
+        self.slots = slots
         self._turnstile = Turnstile(max(slots - 1, 1))
         self._proven: set[int] = set()
         self.prefixes: KeptPrefixes | None = None
@@ -92,7 +92,7 @@ class CompletionModel:
     async def _prepare_prefix(self, request: Request, listen: Listener) -> Usage:
         if self.prefixes is None or not request.fixed:
             return Usage()
-        slot = max(slot_for(self._slots, background=request.background), 0)
+        slot = max(slot_for(self.slots, background=request.background), 0)
         prefix = request.prompt[: request.fixed]
 
         async def prefill() -> Usage:
@@ -104,7 +104,7 @@ class CompletionModel:
             raise self.client.broke_off()
 
         # A lone slot that is overwritten this way isn't parked first, and background work must spare a chat's.
-        may_replace = request.afresh and not (request.background and self._slots == 1)
+        may_replace = request.afresh and not (request.background and self.slots == 1)
         return await self.prefixes.prepare(slot, prefix, prefill, may_replace=may_replace)
 
     async def _events(self, body: dict[str, Any], listen: Listener) -> AsyncGenerator[dict[str, Any]]:
@@ -131,7 +131,7 @@ class CompletionModel:
             "prompt": flattened(request.prompt),
             "grammar": grammar,
             "n_predict": limit,
-            "id_slot": slot_for(self._slots, background=request.background),
+            "id_slot": slot_for(self.slots, background=request.background),
             "stream": True,
             "cache_prompt": True,
             "return_tokens": True,

@@ -3,7 +3,6 @@
 import asyncio
 import re
 import time
-from pathlib import PureWindowsPath
 from typing import Any
 
 from eldon.core.messages import Dialect, Frames, Profile
@@ -11,6 +10,7 @@ from eldon.core.settings import Settings
 from eldon.model.client import Client, Rejected
 from eldon.model.completion import CompletionModel
 from eldon.model.gemma4.tokens import SPELLING
+from eldon.model.offer import offer_in
 from eldon.model.protocol import BackendError, Model
 
 LOAD_SECONDS = 300
@@ -27,17 +27,18 @@ async def model_behind(client: Client, settings: Settings, dialect: Dialect | No
         dialect = "gemma4" if is_gemma else "openai" if has_own_calls else "tagged"
     if dialect == "openai":
         from eldon.model.openai.chat import ChatModel
+        from eldon.model.openai.discovery import discover
 
-        return await ChatModel.connect(client, settings, props)
+        return ChatModel(client, offer_in(props, settings) if props else await discover(client, settings))
     if props is None:
         raise BackendError(f"The {dialect} dialect needs llama-server, and {client.address.url} is something else.")
     if dialect == "gemma4" and not is_gemma:
         raise BackendError("The gemma4 dialect needs a Gemma 4 model. Leave --dialect out, or use tagged.")
-    context = props["default_generation_settings"]["n_ctx"]
+    offer = offer_in(props, settings)
     profile = Profile(
         dialect=dialect,
-        name=PureWindowsPath(props.get("model_alias") or props.get("model_path") or "model").name,
-        context=min(context, settings.context or context),
+        name=offer.name,
+        context=offer.context,
         empty_thought=dialect == "gemma4" and (await templated(client, [_said("user", "?")])).endswith("<channel|>"),
         frames=await _frames(client) if dialect == "tagged" else None,
     )

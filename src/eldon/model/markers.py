@@ -8,7 +8,7 @@ strings stays ordinary text, and the model still reads every character.
 import re
 from typing import Any
 
-from eldon.core.text import well_formed
+from eldon.core.text import each_string, well_formed
 
 # A lone surrogate can't occur in well-formed text, so no text can forge a cut.
 _CUT = "\udfff"
@@ -19,13 +19,7 @@ _BEFORE_MARKER_END = re.compile(r"<[^\s<>]{1,64}(?=>)|\[/?[A-Za-z_]{3,32}(?=\])"
 
 def defused(value: Any) -> Any:
     """`value` with a cut marked inside each marker of each string, however deep it lies."""
-    if isinstance(value, str):
-        return _BEFORE_MARKER_END.sub(_marked, well_formed(value))
-    if isinstance(value, dict):
-        return {defused(key): defused(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [defused(item) for item in value]
-    return value
+    return each_string(value, lambda text: _BEFORE_MARKER_END.sub(_marked, well_formed(text)))
 
 
 def _marked(match: re.Match[str]) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from eldon.core.errors import EldonError
 from eldon.core.events import Listener
-from eldon.core.messages import Profile, Prompt, Reply, ToolSpec, Usage
+from eldon.core.messages import ANSWER_TOOL, Profile, Prompt, Reply, ToolSpec, Usage
 from eldon.core.task import AnswerFormat, Sampling
 
 if TYPE_CHECKING:
@@ -50,6 +50,11 @@ class Request:
     afresh: bool = False
     """Beyond those, it shares nothing with the conversation's last prompt."""
 
+    @property
+    def owns_the_answer_tool(self) -> bool:
+        """As against a client that has a tool of that name."""
+        return self.own_tools or all(spec.name != ANSWER_TOOL for spec in self.tools)
+
 
 class Model(Protocol):
     @property
@@ -69,3 +74,6 @@ class Served(Protocol):
     """A model that has a server behind it."""
 
     client: "Client"
+
+    @property
+    def slots(self) -> int | None: ...

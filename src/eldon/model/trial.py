@@ -56,7 +56,8 @@ async def _call_problem(model: Model) -> str | None:
     reply, _ = await model.generate(request, lambda delta: None)
     if any(call.name == _TOOL.name and "notes.txt" in str(call.arguments.get("path")) for call in reply.calls):
         return None
-    return f"asked to read a file, it wrote {one_line(str(reply.calls or reply.text), 60)!r}"
+    calls = " ".join(f"{call.name} {msgspec.json.encode(call.arguments).decode()}" for call in reply.calls)
+    return f"asked to read a file, it wrote {one_line(calls or reply.text, 60)!r}"
 
 
 async def _template_problem(client: Client, model: Model) -> str | None:

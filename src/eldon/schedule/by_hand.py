@@ -11,7 +11,6 @@ from eldon.agent.runtime import Runtime
 from eldon.core.errors import EldonError
 from eldon.core.events import Listener, RunEnded
 from eldon.goals import runner
-from eldon.schedule.daemon import is_resumed_by_hand
 from eldon.schedule.entries import Entry
 from eldon.schedule.firing import Firing, claim
 from eldon.schedule.timetable import Timetable
@@ -75,7 +74,7 @@ async def resume(
 def _claimed(runtime: Runtime, timetable: Timetable, name: str) -> Iterator[Entry]:
     entry = timetable.find(name)
     with claim(runtime.settings.home, name) as is_ours:
-        if not is_ours or is_resumed_by_hand(runtime, timetable.standings.of(name)):
+        if not is_ours:
             raise EldonError(f"{name} is running now.")
         yield entry
 

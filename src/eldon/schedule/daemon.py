@@ -8,9 +8,8 @@ from functools import cached_property
 
 import tzlocal
 
-from eldon.agent.recorder import status_of
 from eldon.agent.runtime import Runtime
-from eldon.core.errors import EXPECTED, EldonError, explain
+from eldon.core.errors import EXPECTED, explain
 from eldon.core.say import Say
 from eldon.core.text import one_line
 from eldon.schedule.cron import next_due, zone_named
@@ -93,7 +92,7 @@ class Scheduler:
             return False
         due = next_due(entry.cron, zone_named(entry.tz), standing.since)
         is_due = due is not None and due.timestamp() <= self._clock()
-        return (is_due or standing.status == RUNNING) and not is_resumed_by_hand(self._runtime, standing)
+        return is_due or standing.status == RUNNING
 
     async def _fire(self, entry: Entry) -> None:
         standings = self._timetable.standings
@@ -110,11 +109,3 @@ class Scheduler:
         except EXPECTED as error:
             self._say(f"{entry.name}: {explain(error)}")
             await asyncio.sleep(TICK_SECONDS)
-
-
-def is_resumed_by_hand(runtime: Runtime, standing: Standing) -> bool:
-    """Whether some process is driving the task's newest run, as `eldon resume` does without a claim."""
-    with suppress(EldonError):  # It died before its first event.
-        row = runtime.journal.find(standing.run_id) if standing.run_id else None
-        return row is not None and status_of(row, runtime.settings.home) == RUNNING
-    return False

@@ -5,14 +5,14 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from datetime import datetime
+import time
 from functools import partial
 from pathlib import Path
 
 from eldon.core.errors import EldonError, explain
 from eldon.core.events import RunEnded
 from eldon.core.home import Home
-from eldon.core.text import one_line
+from eldon.core.text import local_time, one_line
 from eldon.core.threads import in_thread
 from eldon.safety.roots import Roots
 from eldon.schedule.entries import Entry
@@ -47,9 +47,7 @@ def _append(entry: Entry, ended: RunEnded, workspace: Path, home: Home) -> None:
         raise EldonError(f"{named} is in a workspace that is gone.")
     named.parent.mkdir(parents=True, exist_ok=True)
     with named.open("a", encoding="utf-8") as file:
-        file.write(
-            f"## {entry.name}, {datetime.now().astimezone():%Y-%m-%d %H:%M}: {ended.status}\n\n{ended.answer}\n\n"
-        )
+        file.write(f"## {entry.name}, {local_time(time.time())}: {ended.status}\n\n{ended.answer}\n\n")
 
 
 def _notify(entry: Entry, ended: RunEnded, run_id: str, home: Home) -> None:

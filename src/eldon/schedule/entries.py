@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from eldon.core.errors import EldonError
-from eldon.goals.handwritten import Handwritten
+from eldon.core.handwritten import Handwritten
 from eldon.schedule.cron import due_times, next_due, zone_named
 
 MAX_TASKS = 5000

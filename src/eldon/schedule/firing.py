@@ -2,11 +2,10 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import Timeout
 from msgspec.structs import replace
 
 from eldon.agent import history
@@ -17,7 +16,7 @@ from eldon.core.errors import EldonError, explain
 from eldon.core.events import ApprovalAsked, Delta, Event, Listener, RunEnded
 from eldon.core.goal_events import GoalSet
 from eldon.core.home import Home
-from eldon.core.locks import is_held, lock_at
+from eldon.core.locks import if_free, is_held
 from eldon.core.task import Rights, Task
 from eldon.goals import runner
 from eldon.schedule.delivery import deliver
@@ -28,16 +27,9 @@ MAX_TAKES = 5
 """A run that keeps being cut short may be what kills its process."""
 
 
-@contextmanager
-def claim(home: Home, name: str) -> Iterator[bool]:
+def claim(home: Home, name: str) -> AbstractContextManager[bool]:
     """Whether we have the right to run a task, which one holds at a time. The system frees it if we die."""
-    lock = lock_at(_claim_path(home, name))
-    with suppress(Timeout):
-        lock.acquire(blocking=False)
-    try:
-        yield lock.is_locked
-    finally:
-        lock.release()
+    return if_free(_claim_path(home, name))
 
 
 def is_claimed(home: Home, name: str) -> bool:

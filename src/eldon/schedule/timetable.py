@@ -4,13 +4,13 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from typing import Any
 
 from eldon.core.errors import EldonError, explain
 from eldon.core.files import write_atomically
+from eldon.core.handwritten import read_small
 from eldon.core.home import Home
-from eldon.goals.handwritten import read_small
+from eldon.core.text import did_you_mean
 from eldon.schedule.entries import Entry, read_entries
 from eldon.store.database import Database
 from eldon.store.schedule import Standings
@@ -41,9 +41,8 @@ class Timetable:
 
     def find(self, name: str) -> Entry:
         if name not in self.entries:
-            near = get_close_matches(name, self.entries, n=1)
-            hint = self.problem or (f"Did you mean {near[0]}?" if near else "")
-            raise EldonError(f"There is no scheduled task {name}. {hint}".strip())
+            hint = f" {self.problem}" if self.problem else did_you_mean(name, self.entries)
+            raise EldonError(f"There is no scheduled task {name}.{hint}")
         return self.entries[name]
 
     def put(self, name: str, fields: dict[str, Any], vet: Callable[[Entry | None], object] = lambda old: None) -> Entry:

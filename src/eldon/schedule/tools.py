@@ -52,7 +52,7 @@ def task_list(ctx: LoopContext, enabled_only: bool = False) -> str:
     timetable, lines = _timetable(ctx), []
     for entry in timetable.entries.values():
         if entry.enabled or not enabled_only:
-            last = last_run(timetable.standings.of(entry.name), ctx.runtime.journal, ctx.settings.home)
+            last = last_run(timetable.standings.of(entry.name), ctx.settings.home)
             outcome = f"; last {last['status']}: {one_line(last['answer'], 100)}" if last else ""
             lines.append(
                 f"{entry.name} ({entry.cron}): {one_line(entry.prompt, 100)}\n {_next(timetable, entry)}{outcome}"

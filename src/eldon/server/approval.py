@@ -18,8 +18,9 @@ _LONGEST_ANSWER = 40
 def asked(question: Question, run_id: str) -> str:
     """The run's id makes the words unique, so that an answer to them can't be taken for one to any other's."""
     shown = printable(f"{question.summary}?\n\n{question.detail}".rstrip())
+    yes = "yes (for this conversation)" if question.lasting else "yes"
     # The model chose some of these words. Inside a fence, Markdown hides none of them.
-    return f"{fenced(shown, 'text')}\n\nMay I do this? Reply yes, no or always. (Run {run_id})"
+    return f"{fenced(shown, 'text')}\n\nMay I do this? Reply {yes}, no or always. (Run {run_id})"
 
 
 def scope_of(answer: str) -> Scope | None:

@@ -1,6 +1,7 @@
 """What the server needs of the model's own server, and the routes that pass through to it."""
 
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
 
 from starlette.requests import Request
@@ -10,7 +11,6 @@ from eldon.agent.runtime import Runtime
 from eldon.core.errors import EXPECTED, explain
 from eldon.core.messages import Profile
 from eldon.model.client import Client, Rejected, Unreachable
-from eldon.model.detect import llama_server_props
 from eldon.model.openai.chat import MAX_PARALLEL
 from eldon.model.protocol import BackendError, Served
 from eldon.server.body import read_json
@@ -41,8 +41,7 @@ class Backend:
     async def connect(self) -> None:
         if self.profile is None:
             model = await self._runtime.model()
-            props = await llama_server_props(model.client) if isinstance(model, Served) else None
-            self.profile, self.slots = model.profile, props["total_slots"] if props else None
+            self.profile, self.slots = model.profile, model.slots if isinstance(model, Served) else None
 
     async def condition(self) -> str:
         """In words, and without starting anything."""
@@ -83,14 +82,9 @@ class Backend:
         with self.queue.place():
             body = await read_json(request, self._settings.max_body_mb) or {} if request.method == "POST" else None
             try:
-                client = await self._client()
-                try:
-                    return await self._fetched(client, request.url.path, body)
-                except Unreachable:
-                    # A monitor that polls must not keep the model in memory.
-                    if request.url.path == "/metrics" or not await client.revived():
-                        raise
-                return await self._fetched(client, request.url.path, body)
+                fetch = partial(self._fetched, client := await self._client(), request.url.path, body)
+                # A monitor that polls must not keep the model in memory.
+                return await (fetch() if request.url.path == "/metrics" else client.with_revival(fetch))
             except Rejected as refusal:
                 # A refusal of ELDON's key is not the client's fault.
                 is_theirs = refusal.status >= 400 and refusal.status not in (401, 403)

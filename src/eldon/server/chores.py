@@ -15,10 +15,17 @@ _LABEL = r"\b(?:titles?|tags|follow[- ]?ups?)\b"
 _CHAT = r"\b(?:conversation|chat|dialogue|thread|session)\b"
 _NEAR = r"[^.!?\n]{0,120}"
 
+_OF_A_CHAT = rf"{_ASK}{_NEAR}(?:{_LABEL}{_NEAR}{_CHAT}|{_CHAT}{_NEAR}{_LABEL})"
+# Not "write your answers with a title", which is how a user wants every reply to look.
+_ASIDE = r"(?:with|in|inside|within|between|answers?|responses?|reply|replies)\b"
+_AS_THE_OBJECT = rf"{_ASK}(?: (?!{_ASIDE})[\w'-]+,?){{0,6}} (?:title|tags)\b"
+
+_IN_A_MESSAGE = re.compile(_OF_A_CHAT, re.I)
 _IN_SYSTEM_TEXT = re.compile(
-    rf"{_ASK}{_NEAR}{_LABEL}|\btitle[- ]generat|\bsummari[sz]ation assistant|\bsummari[sz]\w+ conversations?\b", re.I
+    rf"{_OF_A_CHAT}|{_AS_THE_OBJECT}|\btitle[- ]generat"
+    r"|\bsummari[sz]ation assistant|\bsummari[sz]\w+ conversations?\b",
+    re.I,
 )
-_IN_A_MESSAGE = re.compile(rf"{_ASK}{_NEAR}(?:{_LABEL}{_NEAR}{_CHAT}|{_CHAT}{_NEAR}{_LABEL})", re.I)
 _FILE_NAME = re.compile(r"\w\.[a-z]\w{0,4}\b|\bfiles?\b")
 # Open WebUI heads every request of its own so, and also a user's question that it has added sources to.
 _HEADED = re.compile(r"\s*### Task:(?!\s*Respond to the user query)")

@@ -87,7 +87,7 @@ def _hidden_steps(state: RunState) -> bytes:
     transcript = state.transcript
     calls = [message.calls for message in transcript.messages if isinstance(message, Reply) and message.calls]
     results = [result.text for result in transcript.results()]
-    return _digest(b"", [calls, results, transcript.folded, sorted(state.memory.grants)])
+    return _digest(b"", [calls, results, transcript.folded, sorted(state.carried.grants)])
 
 
 def _digest(before: bytes, value: object) -> bytes:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from eldon.agent.transcript import call_text
 from eldon.core import events as ev
-from eldon.core.messages import ANSWER_TOOL, Fault, Usage
+from eldon.core.messages import ANSWER_TOOL, Call, Fault, Usage
 from eldon.core.text import one_line
 
 Field = Literal["content", "reasoning_content"]
@@ -50,6 +50,7 @@ class Narration:
         self.usage = Usage()
         self._holds_answer = holds_answer
         self._fault: Fault | None = None
+        self._call: Call | None = None
 
     def listen(self, event: ev.Event | ev.Delta) -> None:
         match event:
@@ -69,11 +70,14 @@ class Narration:
                 self.reasoning.add_paragraph(
                     f"Trying again: the reply was not usable ({self._fault.replace('_', ' ')})."
                 )
-            case ev.CallStarted(call) if call.name != ANSWER_TOOL:
+            # A call that had to wait for approval starts twice.
+            case ev.CallStarted(call) if call.name != ANSWER_TOOL and call != self._call:
+                self._call = call
                 self.reasoning.end_paragraph()
                 self.reasoning.write(call_text(call))
             case ev.CallFinished(_, name, text, failed) if name != ANSWER_TOOL:
-                self.reasoning.write(f" {'failed:' if failed else '→'} {one_line(text, 160)}")
+                unannounced, self._call = "" if self._call else name, None
+                self.reasoning.write(f"{unannounced} {'failed:' if failed else '→'} {one_line(text, 160)}")
                 self.reasoning.end_paragraph()
             case ev.Folded():
                 self.reasoning.add_paragraph("Folded the older steps to make room.")

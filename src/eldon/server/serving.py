@@ -28,7 +28,7 @@ class _Server(uvicorn.Server):
 
 @asynccontextmanager
 async def serving(
-    runtime: Runtime, settings: ServeSettings, doing: Callable[[], str] = str
+    runtime: Runtime, settings: ServeSettings, doing: Callable[[], str]
 ) -> AsyncIterator[tuple[str, Api]]:
     """Serve the API and the page while the block runs. Yields the URL. `doing` tells how set-up is getting on."""
     with _listener(settings) as listener:

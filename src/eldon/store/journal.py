@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -160,22 +161,23 @@ class Journal:
         return bool(self._database.query(f"SELECT 1 FROM runs WHERE id = ? AND {_IS_LAST}", [run_id]))
 
     def with_jobs(self, run_id: str) -> list[str]:
-        """`run_id` and then, if it is a goal, the runs of its jobs, oldest first."""
-        return [run_id, *(job.id for job in reversed(self.runs(parent=run_id)))]
+        """`run_id` and then the runs that it set going, such as a goal's jobs, oldest first."""
+        family = "SELECT ?, 0 UNION SELECT runs.id, runs.number FROM runs JOIN family ON runs.parent = family.id"
+        sql = f"WITH RECURSIVE family (id, number) AS ({family}) SELECT id FROM family ORDER BY number"
+        return [row[0] for row in self._database.query(sql, [run_id])]
 
-    def find(self, name: str) -> RunRow:
-        """The run called `name`: its id, the start of its id, or `last`."""
+    def find(self, name: str, workspace: Path | None = None) -> RunRow:
+        """The run called `name`: its id, the start of its id, or `last`, which is the newest in `workspace`."""
         if not name.strip():
             raise EldonError("Name a run: give its id, or `last`.")
         if name == "last":
-            rows = self.runs(last=1)
+            rows = self.runs(last=1, workspace=str(workspace) if workspace else None)
         else:
             sql = f"SELECT {_RUN_COLUMNS} FROM runs WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2"
             rows = [RunRow(*row) for row in self._database.query(sql, [name.lower()])]
         if not rows:
-            raise EldonError(
-                "There are no runs yet." if name == "last" else f"There is no run {name}. See `eldon runs`."
-            )
+            which = "in this workspace" if name == "last" else name
+            raise EldonError(f"There is no run {which}. See `eldon runs`.")
         if len(rows) > 1:
             raise EldonError(f"More than one run starts with {name}. Give more of its id.")
         return rows[0]

@@ -147,3 +147,10 @@ def test_markdown_yields_only_harmless_elements(text):
             assert tag not in ("", "img", "script", "b")
             assert attributes.get("href", "http://").startswith("http://")
             nodes += children
+
+
+async def test_a_run_that_has_made_a_plan_can_be_approved(eldon, serve):
+    server = await serve([call("goal_plan", goal="Run it"), plan(("Run it",)), ASKING, "Ran."])
+    run = await act(server, "send", text="Go.")
+    await act(server, "answer", run=run, scope="once", asked=(await ask(server, "feed", run=run))["question"]["asked"])
+    assert (eldon.workspace / "ran.txt").exists()

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from eldon.agent.loop import Run
 from eldon.agent.runtime import Runtime
-from eldon.agent.undoing import account, news, take_back
-from eldon.cli.run import report
+from eldon.agent.undoing import account, take_back
+from eldon.cli.outcome import report
 from eldon.cli.terminal import Terminal
 from eldon.core.errors import EXPECTED, EldonError, explain
 from eldon.core.events import RunEnded
@@ -89,8 +89,7 @@ class Chat:
 
     async def _answer(self, text: str) -> bool:
         previous = self._previous.id if self._previous else None
-        briefing = news(self._runtime.database, self._previous) if self._previous else ""
-        run = await self._runtime.start(replace(self._template, text=text, continues=previous, briefing=briefing))
+        run = await self._runtime.start(replace(self._template, text=text, continues=previous))
         try:
             await run.drive(self._terminal.listen, self._terminal.approve)
         finally:

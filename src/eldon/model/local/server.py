@@ -50,7 +50,7 @@ async def _launch(settings: Settings, wanted: str, say: Say, offline: bool) -> L
     from eldon.model.local import devices, executable, flags, shape, weights
     from eldon.model.local.draft import Draft
 
-    weights.is_at_hand(settings, [])  # A mistyped name is reported before anything is installed.
+    weights.check_name(settings)  # A mistyped name is reported before anything is installed.
     program = await executable.obtain(settings, say)
     model = await weights.obtain(settings, await devices.list_devices(settings, program), say, offline=offline)
     model_shape = shape.read_shape(model.path)

@@ -49,6 +49,8 @@ async def obtain(settings: Settings, devices: Sequence[Device], say: Say, *, off
     except hub.HubRefused:
         if settings.model:
             raise
+        if not _has_stand_in(settings):
+            say("Hugging Face refuses Gemma 4, so SmolLM2 is fetched instead. To get Gemma, set HF_TOKEN or --model.")
         _refusal(cache).parent.mkdir(parents=True, exist_ok=True)
         _refusal(cache).touch()
     except EldonError:
@@ -66,6 +68,11 @@ def is_at_hand(settings: Settings, devices: Sequence[Device]) -> bool:
         if isinstance(source, Path)
         else bool(_downloaded(settings.home.cache, source) or _has_stand_in(settings))
     )
+
+
+def check_name(settings: Settings) -> None:
+    """Raises EldonError if the name of the model means nothing."""
+    _source(settings, [])
 
 
 def default_preset(memory: int, devices: Sequence[Device]) -> str:

@@ -8,13 +8,12 @@ import msgspec
 
 from eldon.core.events import Listener
 from eldon.core.messages import ANSWER_TOOL, Profile, Reply, Usage
-from eldon.core.settings import Settings
 from eldon.model.client import Client, Rejected
-from eldon.model.openai.discovery import Offer, discover
+from eldon.model.constraint import with_answer_tool
+from eldon.model.offer import Offer
 from eldon.model.openai.prompt import declarations, estimated_length, messages_in, tools_in
 from eldon.model.openai.stream import Stream
 from eldon.model.protocol import ContextOverflow, Request
-from eldon.model.tagged.calls import with_answer_tool
 from eldon.model.turnstile import Turnstile, slot_for
 
 MAX_PARALLEL = 64
@@ -25,13 +24,9 @@ _CONTEXT_SIZE = re.compile(r"context (?:length|size|window)(?: is| of| only| \()
 
 class ChatModel:
     def __init__(self, client: Client, offer: Offer) -> None:
-        self.client, self._offer = client, offer
+        self.client, self.slots, self._offer = client, offer.slots, offer
         self.profile = Profile("openai", offer.name, offer.context)
         self._turnstile = Turnstile(max(offer.slots - 1, 1) if offer.slots else MAX_PARALLEL)
-
-    @classmethod
-    async def connect(cls, client: Client, settings: Settings, props: dict[str, Any] | None) -> "ChatModel":
-        return cls(client, await discover(client, settings, props))
 
     async def close(self) -> None:
         await self.client.close()

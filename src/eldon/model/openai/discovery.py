@@ -1,10 +1,10 @@
 """Finding out which model a server offers, and how much it can hold."""
 
-from pathlib import PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any
 
 from eldon.core.settings import Settings
 from eldon.model.client import Client, Rejected
+from eldon.model.offer import Offer
 from eldon.model.protocol import BackendError
 
 UNKNOWN_CONTEXT = 32_768
@@ -13,25 +13,7 @@ OLLAMA_CONTEXT = 4096
 """Ollama cuts a long prompt without a word, so assume its smallest default."""
 
 
-class Offer(NamedTuple):
-    model: str
-    """What the server calls it."""
-    context: int
-    takes_template_options: bool = False
-    slots: int | None = None
-    """llama-server's; other servers queue requests themselves."""
-
-    @property
-    def name(self) -> str:
-        return PureWindowsPath(self.model).name
-
-
-async def discover(client: Client, settings: Settings, props: dict[str, Any] | None) -> Offer:
-    if props is not None:
-        context = props["default_generation_settings"]["n_ctx"]
-        model = props.get("model_alias") or props.get("model_path") or "model"
-        return Offer(model, min(context, settings.context or context), True, props["total_slots"])
-
+async def discover(client: Client, settings: Settings) -> Offer:
     listed = {entry["id"]: entry for entry in await _listing(client, "/v1/models", "data") or () if "id" in entry}
     if not settings.model and len(listed) != 1:
         choices = f"offers {', '.join(list(listed)[:8])}" if listed else "lists no model"

@@ -5,10 +5,9 @@ so it can still edit a file that holds markers.
 """
 
 import re
-from collections.abc import Callable
 from typing import Any
 
-from eldon.core.text import well_formed
+from eldon.core.text import each_string, well_formed
 
 _DOT = "·"
 _ANGLED = (
@@ -23,16 +22,8 @@ _ESCAPED = re.compile(rf"(?<=<){_DOT}(?={_DOT}*(?:{_ANGLED}))|(?<=\[){_DOT}(?={_
 
 
 def escaped(value: Any) -> Any:
-    return _each_string(value, lambda text: _BARE.sub(_DOT, well_formed(text)))
+    return each_string(value, lambda text: _BARE.sub(_DOT, well_formed(text)))
 
 
 def unescaped(value: Any) -> Any:
-    return _each_string(value, lambda text: _ESCAPED.sub("", well_formed(text)))
-
-
-def _each_string(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {change(key): _each_string(item, change) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_each_string(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+    return each_string(value, lambda text: _ESCAPED.sub("", well_formed(text)))

@@ -21,7 +21,6 @@ class _Draft:
 class ChatParser(Parser):
     def __init__(self, request: Request, listen: Listener) -> None:
         super().__init__(request, listen)
-        self._answer_is_ours = request.own_tools or all(spec.name != ANSWER_TOOL for spec in request.tools)
         self._drafts: dict[Any, _Draft] = {}
         self._answer = self.answer_stream()
         self._written = JsonAnswer()
@@ -74,7 +73,7 @@ class ChatParser(Parser):
             arguments = None
         if not draft.name or not isinstance(arguments, dict):
             self.fault = "malformed"
-        elif draft.name == ANSWER_TOOL and self._answer_is_ours and self.request.answer.schema is not None:
+        elif draft.name == ANSWER_TOOL and self.request.owns_the_answer_tool and self.request.answer.schema is not None:
             self.text = self.answer_stream()
             self.text.feed(json.dumps(arguments.get("answer"), ensure_ascii=False))
         else:

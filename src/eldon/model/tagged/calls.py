@@ -1,11 +1,10 @@
 """The tagged call syntax: how it is taught, written and constrained."""
 
 import json
-from collections.abc import Sequence
 
 from eldon.core.messages import ANSWER_TOOL, Call, Schema, ToolSpec
 from eldon.core.schema import inlined, types_of
-from eldon.model.constraint import Constraint
+from eldon.model.constraint import Constraint, with_answer_tool
 from eldon.model.grammar import JSON, Grammar, literal
 
 MAX_REASON = 240
@@ -14,15 +13,6 @@ RULES = f"""Reply with exactly one tool call, in this form:
 <tool>NAME</tool>
 <args>{{"key": "value"}}</args>
 You then get its result. When you have the answer, or the work is finished, call {ANSWER_TOOL}."""
-
-
-def with_answer_tool(specs: Sequence[ToolSpec], answer: Schema | None = None) -> list[ToolSpec]:
-    """Every step is a call, so a list of tools needs one that answers."""
-    if any(spec.name == ANSWER_TOOL for spec in specs):
-        return list(specs)
-    value = {"type": "string"} if answer is None else inlined(answer)
-    parameters = {"type": "object", "properties": {"answer": value}, "required": ["answer"]}
-    return [*specs, ToolSpec(ANSWER_TOOL, "Reply to the user.", parameters)]
 
 
 def declaration(spec: ToolSpec) -> str:

@@ -17,7 +17,6 @@ class TaggedParser(Parser):
     def __init__(self, request: Request, listen: Listener) -> None:
         super().__init__(request, listen)
         self._plain = not request.tools and not request.declared
-        self._answer_is_ours = request.own_tools or all(spec.name != ANSWER_TOOL for spec in request.tools)
         self._output = ""
         self._reason_shown = 0
         self._call: re.Match[str] | None = None
@@ -35,7 +34,7 @@ class TaggedParser(Parser):
         if self._call is None:
             self._look_at_opening()
         call = self._call
-        if call and call[1] == ANSWER_TOOL and self._answer_is_ours and self.request.answer.schema is None:
+        if call and call[1] == ANSWER_TOOL and self.request.owns_the_answer_tool and self.request.answer.schema is None:
             self.text.feed(self._answer.more(self._output, call.end()))
 
     def _look_at_opening(self) -> None:
@@ -57,7 +56,7 @@ class TaggedParser(Parser):
             arguments = None
         if opening is None or not isinstance(arguments, dict):
             self.fault = "malformed"
-        elif opening[1] != ANSWER_TOOL or not self._answer_is_ours:
+        elif opening[1] != ANSWER_TOOL or not self.request.owns_the_answer_tool:
             self.calls.append(Call(opening[1], arguments))
         elif not self._answer.begun and "answer" in arguments:
             self.text.feed(json.dumps(arguments["answer"], ensure_ascii=False))

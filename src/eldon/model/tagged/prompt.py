@@ -18,8 +18,9 @@ from eldon.core.messages import (
     UserMessage,
 )
 from eldon.core.text import fenced
+from eldon.model.constraint import with_answer_tool
 from eldon.model.markers import defused, pieces
-from eldon.model.tagged.calls import RULES, declaration, schema_declaration, with_answer_tool, written
+from eldon.model.tagged.calls import RULES, declaration, schema_declaration, written
 
 
 def render(conversation: Conversation, profile: Profile) -> Prompt:

@@ -9,7 +9,6 @@ from typing import Any, BinaryIO
 
 from eldon.agent.recorder import status_of
 from eldon.agent.runtime import Runtime
-from eldon.agent.undoing import news
 from eldon.core.errors import EldonError
 from eldon.core.goal_events import GoalSet
 from eldon.core.task import Task
@@ -51,15 +50,7 @@ class Chat:
             raise EldonError("The conversation has gone on elsewhere. Read what is new, and send this again.")
         if previous and status_of(previous, runtime.settings.home) == RUNNING:
             raise EldonError("ELDON is still working on the last message. Wait for it, or stop it.")
-        briefing = news(runtime.database, previous) if previous else ""
-        task = Task(
-            text,
-            runtime.settings.max_turns,
-            think,
-            origin="chat",
-            continues=previous.id if previous else None,
-            briefing=briefing,
-        )
+        task = Task(text, runtime.settings.max_turns, think, origin="chat", continues=previous.id if previous else None)
         await self._backend.connect()
         refuse_if_hopeless(task, self._backend.context or 0)
         if goal:

@@ -34,7 +34,7 @@ class Schedules:
     async def listing(self) -> dict[str, Any]:
         def look() -> dict[str, Any]:
             timetable = self._timetable()
-            tasks = overview(timetable, self._runtime.journal, self._runtime.settings.home, time.time(), 1)
+            tasks = overview(timetable, self._runtime.settings.home, time.time(), 1)
             return {"tasks": tasks, "problem": timetable.problem, "file": str(timetable.path)}
 
         return await in_thread(look)

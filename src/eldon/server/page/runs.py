@@ -95,10 +95,7 @@ class Runs:
         return {"lines": list(account(row, outcome, redo=redo)), "is_whole": outcome.is_whole}
 
     async def resume(self, run: str) -> str:
-        row = self._journal.find(run)
-        if not self._journal.is_last(row.id):
-            raise EldonError("Its conversation has gone on since. Ask for it there again.")
-        return await self._take_up(row)
+        return await self._take_up(self._journal.find(run))
 
     async def answer(self, run: str, scope: Scope, asked: Count) -> str:
         """`asked` is the entry of the question that the user saw, so that a yes can't reach another one."""
@@ -124,7 +121,8 @@ class Runs:
     def _asked(self, row: RunRow) -> tuple[int, Question] | None:
         if row.status != "needs_approval" or not self._journal.is_last(row.id):
             return None
-        [entry] = self._journal.entries(run_id=self._journal.with_jobs(row.id)[-1], kind="approval_asked", last=1)
+        asking = self._journal.runs(parent=row.id, last=1)[0] if row.origin == "goal" else row
+        [entry] = self._journal.entries(run_id=asking.id, kind="approval_asked", last=1)
         event = entry.event
         assert isinstance(event, ApprovalAsked)
         return entry.number, event.question

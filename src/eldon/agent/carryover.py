@@ -17,7 +17,7 @@ from eldon.safety.urls import urls_in
 
 
 @dataclass
-class Memory:
+class Carryover:
     transcript: Transcript = field(default_factory=Transcript)
     profile: Profile | None = None
     time: str = ""
