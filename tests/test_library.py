@@ -158,7 +158,7 @@ def test_mistakes_get_a_clear_error(script):
         Agent(max_turn=3)
 
 
-def test_what_a_function_writes_can_be_undone_but_only_from_its_workspace(eldon, puppet, tmp_path):
+def test_what_a_function_writes_can_be_undone_and_last_means_this_workspaces(eldon, puppet, tmp_path):
     @tool(effect=Effect.WRITES_FILES)
     def stamp(path: Path) -> str:
         """Stamp a file."""
@@ -170,8 +170,9 @@ def test_what_a_function_writes_can_be_undone_but_only_from_its_workspace(eldon,
     assert (agent.run("Stamp it.").status, kept.read_text()) == ("done", "stamped")
 
     (elsewhere := tmp_path / "elsewhere").mkdir()
-    assert "no run in this workspace" in eldon.cli("undo", "last", "--workspace", elsewhere).stderr
+    eldon.cli("call", "fs_write", '{"path": "newer.txt", "content": ""}', "--workspace", elsewhere)
     assert (eldon.cli("undo", "last").returncode, kept.read_text()) == (0, "original")
+    assert (elsewhere / "newer.txt").exists()
 
 
 def test_a_check_that_cannot_run_is_refused_before_the_model_is_asked(eldon):

@@ -104,7 +104,7 @@ def one_message(done):
 def test_common_mishaps_get_one_clear_message(eldon):
     assert "Nothing answers at" in one_message(eldon.cli("run", "Hi", "--backend", f"127.0.0.1:{lab.free_port()}"))
     assert "There is no model file gone.gguf" in one_message(eldon.cli("run", "Hi", "--model", "gone.gguf"))
-    assert "There is no run in this workspace" in one_message(eldon.cli("show", "last"))
+    assert "There are no runs yet" in one_message(eldon.cli("show", "last"))
     with loopback(lambda request: "<html>A web site</html>") as site:
         assert "lists no model" in one_message(eldon.cli("run", "Hi", "--backend", site.url))
     eldon.configure("config.toml", "\n\nmodel = \n")

@@ -50,7 +50,7 @@ def open_journal(settings: Settings) -> Iterator[Journal]:
 
 
 def add_run_name(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="a run's id, or `last` for the newest in this workspace")
+    parser.add_argument("run", metavar="RUN", help="a run's id, or `last`: the newest here, or else anywhere")
 
 
 def positive(text: str) -> int:

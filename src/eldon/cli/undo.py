@@ -22,6 +22,8 @@ def _undo(arguments: Namespace, settings: Settings) -> int:
     with open_database(settings) as database:
         run = Journal(database).find(arguments.run, settings.workspace)
         outcome = take_back(database, settings.home, run, force=arguments.force, redo=arguments.redo)
+    if run.workspace != str(settings.workspace):
+        output(f"In {run.workspace}:")
     for line in account(run, outcome, redo=arguments.redo):
         output(line)
     return 0 if outcome.is_whole else 1

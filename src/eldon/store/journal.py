@@ -167,17 +167,18 @@ class Journal:
         return [row[0] for row in self._database.query(sql, [run_id])]
 
     def find(self, name: str, workspace: Path | None = None) -> RunRow:
-        """The run called `name`: its id, the start of its id, or `last`, which is the newest in `workspace`."""
+        """The run called `name`: its id, the start of its id, or `last`, the newest, of `workspace` if it has any."""
         if not name.strip():
             raise EldonError("Name a run: give its id, or `last`.")
         if name == "last":
-            rows = self.runs(last=1, workspace=str(workspace) if workspace else None)
+            rows = (self.runs(last=1, workspace=str(workspace)) if workspace else []) or self.runs(last=1)
         else:
             sql = f"SELECT {_RUN_COLUMNS} FROM runs WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2"
             rows = [RunRow(*row) for row in self._database.query(sql, [name.lower()])]
         if not rows:
-            which = "in this workspace" if name == "last" else name
-            raise EldonError(f"There is no run {which}. See `eldon runs`.")
+            raise EldonError(
+                "There are no runs yet." if name == "last" else f"There is no run {name}. See `eldon runs`."
+            )
         if len(rows) > 1:
             raise EldonError(f"More than one run starts with {name}. Give more of its id.")
         return rows[0]
