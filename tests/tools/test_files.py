@@ -121,7 +121,7 @@ def test_an_edit_that_misses_says_why(old, message):
 
 @given(*[st.text("ab \n\t", max_size=12)] * 3)
 def test_an_edit_changes_only_the_passage(before, new, after):
-    assert replace_passage(f"{before}OLD{after}", "OLD", new, "f")[0] == before + new + after
+    assert replace_passage(f"{before}(OLD){after}", "OLD", new, "f")[0] == f"{before}({new}){after}"
 
 
 @pytest.fixture
@@ -240,3 +240,124 @@ async def test_a_huge_file_is_read_only_as_far_as_is_asked(eldon, monkeypatch, e
         == "line 0299999\nline 0300000\n[Lines 299999-300000 of 300000.]"
     )
     assert (await eldon.call("fs_read", path="big.log", start=-299_999)).startswith("line 0000002\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "content", "appended"),
+    [
+        ("a,b\n1,2", "3,4\n", "a,b\n1,2\n3,4\n"),
+        ("a,b\r\n1,2", "3,4", "a,b\r\n1,2\r\n3,4"),
+        ("milk", "eggs\n", "milk\neggs\n"),
+        ("a\nb", "\nc", "a\nb\nc"),
+        ("", "a\n", "a\n"),
+        ("one long ", "line", "one long line"),
+    ],
+)
+async def test_appending_never_joins_two_lines(eldon, text, content, appended):
+    file = eldon.write("a.txt", text)
+
+    await eldon.call("fs_write", path="a.txt", content=content, mode="append")
+
+    assert file.read_bytes() == appended.encode()
+
+
+async def test_text_is_never_written_as_a_document(eldon):
+    workbook = eldon.write("b.xlsx", b"PK\x03\x04\0")
+
+    for name in ("b.xlsx", "new.PDF", "new.docx"):
+        assert "code_run" in await eldon.error("fs_write", path=name, content="a,b\n")
+    assert (workbook.read_bytes(), os.listdir(eldon.workspace)) == (b"PK\x03\x04\0", ["b.xlsx"])
+
+
+async def test_an_empty_file_is_read_without_a_warning(eldon, caplog):
+    eldon.write("empty.txt", "")
+
+    assert await eldon.call("fs_read", path="empty.txt") == "empty.txt is empty."
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        ("limit = 100", "limit = 10", "limit = 50"),
+        ("limit = 10.5", "limit = 10", "limit = 50"),
+        ("max = 10", "x = 10", "x = 20"),
+        ("Dear Anna,", "Ann", "Bob"),
+    ],
+)
+def test_an_edit_never_cuts_a_word_or_number_in_two(text, old, new):
+    with pytest.raises(ToolError, match=f"in two.*Line 2:\n{text}$"):
+        replace_passage(f"# top\n{text}\n", old, new, "f")
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "edited"),
+    [
+        ("n = 100\nn = 10\n", "n = 10", "n = 50", "n = 100\nn = 50\n"),
+        ("we recieved it", "recieve", "receive", "we received it"),
+        ("get_user_id()", "user", "team", "get_team_id()"),
+        ("width: 10px", "width: 10", "width: 50", "width: 50px"),
+        (r'"a\nhello you"', "hello you", "bye", r'"a\nbye"'),
+        ("会议在周一举行", "周一", "星期二", "会议在星期二举行"),
+    ],
+)
+def test_part_of_a_word_is_edited_where_there_is_no_doubt(text, old, new, edited):
+    assert replace_passage(text, old, new, "f")[0] == edited
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "body"),
+    [
+        ("t += x", "t += x\nprint(t)", "    t += x\n    print(t)\n"),
+        ("t += x\n", "t += x\nprint(t)\n", "    t += x\n    print(t)\n"),
+        ("t += x", "t += x\n    print(t)", "    t += x\n    print(t)\n"),
+        ("t += x", "if x:\n    t += x", "    if x:\n        t += x\n"),
+        ("t += x", "if x:\n        t += x", "    if x:\n        t += x\n"),
+        ("t += x", "t += x\n\ndef f():\n    pass", "    t += x\n\ndef f():\n    pass\n"),
+        ("t += x", "t += x\nelse:\n    pass", "    t += x\nelse:\n    pass\n"),
+        ("t += x", 't += """a\nb"""', '    t += """a\nb"""\n'),
+        ("    t += x", "    t += x\nprint(t)", "    t += x\nprint(t)\n"),
+        ("t += x\n", "", ""),
+        ("t  +=  x\n", "", ""),
+    ],
+)
+def test_lines_that_an_edit_adds_or_removes_fit_their_block(old, new, body):
+    assert replace_passage("for x in y:\n    t += x\nend()\n", old, new, "f")[0] == f"for x in y:\n{body}end()\n"
+
+
+async def test_grep_finds_accents_in_a_windows_file(eldon):
+    eldon.write("a.txt", "Le CAFÉ\nthé\n".encode("cp1252"))
+    eldon.write("b.txt", "un café\n")
+    eldon.write("c.txt", "长 ©\n")
+
+    assert await eldon.call("grep", pattern="café") == "a.txt:1:Le CAFÉ\nb.txt:1:un café\n[2 matching lines in 2 files]"
+    assert "c.txt" not in await eldon.call("grep", pattern="é")
+    assert (await eldon.call("grep", pattern="th")).startswith("a.txt:2:thé\n")
+
+
+@pytest.mark.parametrize("path", [".", "logs", "logs/app.log", "**/*.log", "logs/*"])
+async def test_grep_reads_past_a_stray_nul_in_a_log(eldon, path):
+    eldon.write("logs/app.log", b"error one\n\0\0error two\n")
+    eldon.write("logs/core.bin", b"\0error")
+
+    assert await eldon.call("grep", pattern="error", path=path) == (
+        "logs/app.log:1:error one\nlogs/app.log:2: error two\n[2 matching lines in 1 file]"
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "found"),
+    [
+        ("app/[id]/*.tsx", "app/[id]/page.tsx"),
+        ("**/[id]/*.tsx", "app/[id]/page.tsx"),
+        ("{a,b}.md", "a.md b.md"),
+        ("[ab].md", "a.md b.md"),
+        ("*.md", "C.MD a.md b.md"),
+    ],
+)
+async def test_a_glob_means_the_same_to_both_tools(eldon, path, found):
+    for name in ("app/[id]/page.tsx", "a.md", "b.md", "C.MD"):
+        eldon.write(name, "needle\n")
+
+    assert (await eldon.call("fs_list", path=path)).split() == found.split()
+    assert re.findall(r"(\S+):1:needle", await eldon.call("grep", pattern="needle", path=path)) == found.split()

@@ -14,6 +14,9 @@ class Decoded(NamedTuple):
 
 def decode(data: bytes) -> Decoded:
     """The text in `data`, without its byte-order mark."""
+    if not data:  # UnicodeDammit would log that it can't be decoded.
+        return Decoded("", "utf-8")
+
     from bs4.dammit import UnicodeDammit
 
     guess = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
@@ -25,8 +28,13 @@ def decode(data: bytes) -> Decoded:
     return Decoded(guess.unicode_markup or "", guess.original_encoding or "utf-8")
 
 
+def as_text(data: bytes) -> str:
+    """Decoded, with one kind of line end."""
+    return decode(data).text.replace("\r\n", "\n").replace("\r", "\n")
+
+
 def read_text(path: Path) -> str:
-    return decode(path.read_bytes()).text.replace("\r\n", "\n").replace("\r", "\n")
+    return as_text(path.read_bytes())
 
 
 def entries(text: str) -> list[str]:

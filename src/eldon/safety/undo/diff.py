@@ -73,8 +73,7 @@ def _text(version: Version | None, contents: Contents) -> list[str] | None:
     copy = contents.path(version.content)
     if not copy.is_file() or copy.stat().st_size > MAX_DIFFED_BYTES:
         return None
-    data = copy.read_bytes()
-    text = decode(data).text if data else ""
+    text = decode(copy.read_bytes()).text
     return None if "\0" in text else re.findall(r"[^\n]*\n|[^\n]+", text)
 
 

@@ -2,18 +2,17 @@
 
 import os
 import re
-from pathlib import Path, PurePath
+from pathlib import Path
 
-from eldon.core.errors import ToolError
-from eldon.core.text import count, head
+from eldon.core.text import count, whole_lines
 from eldon.core.tool import Effect, tool
 from eldon.tools.context import ToolContext
 from eldon.tools.files.access import existing
+from eldon.tools.files.globs import compiled, split_glob
 from eldon.tools.files.walk import leads_to_folder, walk
 
 _MAX_LISTED = 2000
 _NOTE_TOKENS = 30
-_WILDCARD = re.compile(r"[*?[]")
 
 
 @tool(effect=Effect.READS_FILES)
@@ -31,14 +30,14 @@ def fs_list(ctx: ToolContext, path: str = ".") -> str:
         hint = f" Use **/{glob} to look in subfolders." if "/" not in glob else ""
         hint = ", apart from what .gitignore lists." if "**" in glob else f".{hint}"
         return f"Nothing matches {path}{hint}" if glob else f"{path} is empty."
-    page = head("\n".join(names) + "\n", ctx.budget - _NOTE_TOKENS).rpartition("\n")[0]
+    page = whole_lines("\n".join(names) + "\n", ctx.budget - _NOTE_TOKENS)
     hidden = total - page.count("\n") - 1
     return heading + (f"{page}\n[{hidden:,} more, of {total:,}. Give a narrower path or glob.]" if hidden else page)
 
 
 def _matches(ctx: ToolContext, top: Path, glob: str, *, ignoring: bool) -> tuple[list[str], int]:
     """The first names that match, and how many do."""
-    pattern, inside = _compiled(glob or "*"), len(os.path.join(top, ""))
+    pattern, inside = compiled(glob or "*"), len(os.path.join(top, ""))
     prefix = "" if top == ctx.workspace else ctx.shown(top) + "/"
     names, total = [], 0
 
@@ -52,29 +51,3 @@ def _matches(ctx: ToolContext, top: Path, glob: str, *, ignoring: bool) -> tuple
             if total <= _MAX_LISTED:
                 names.append(prefix + name[0] + "/" * leads_to_folder(entry))
     return names, total
-
-
-def split_glob(ctx: ToolContext, path: str) -> tuple[str, str]:
-    """`src/**/*.py` is the folder `src` and the glob `**/*.py`. A name that exists is never a glob."""
-    parts = PurePath(path).parts
-    wild = next((index for index, part in enumerate(parts) if _WILDCARD.search(part)), None)
-    if wild is None or ctx.gate.readable(path).exists():
-        return path or ".", ""
-    return str(PurePath(*parts[:wild])), "/".join(parts[wild:])
-
-
-def _compiled(glob: str) -> re.Pattern[str]:
-    meanings = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-
-    def translated(match: re.Match[str]) -> str:
-        piece = match[0]
-        if len(piece) > 2 and piece[0] == "{":
-            return "(?:" + "|".join(map(re.escape, piece[1:-1].split(","))) + ")"
-        if len(piece) > 2 and piece[0] == "[":
-            return piece.replace("[!", "[^", 1)
-        return meanings.get(piece, re.escape(piece))
-
-    try:
-        return re.compile(re.sub(r"\*\*/|\*\*|\[[^][]+\]|\{[^{}]+\}|.", translated, glob), re.IGNORECASE | re.DOTALL)
-    except re.error as error:
-        raise ToolError(f"{glob} is not a valid glob: {error.msg}.") from None

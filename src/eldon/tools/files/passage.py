@@ -1,16 +1,20 @@
 """Finding the passage that a model means, although it rarely copies whitespace exactly."""
 
 import re
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from heapq import nlargest
 from typing import NamedTuple
 
 from eldon.core.errors import Slip, ToolError
 from eldon.core.text import shared_length
+from eldon.tools.files.indentation import continued, reindented
+from eldon.tools.files.words import splits_a_word
 
 _SHOWN_LINES = 12
 _WORD = re.compile(r"\w+")
 _TOKEN = re.compile(r"\w+|\S")
+_LINE_END = re.compile(r"[ \t]*\r?\n")
 
 
 class _Change(NamedTuple):
@@ -25,11 +29,20 @@ def replace_passage(text: str, old: str, new: str, name: str) -> tuple[str, int]
         raise Slip('"old" is empty. To add text at the end, use fs_write with mode "append".')
     if old == new:
         raise Slip('"old" and "new" are the same, so nothing would change.')
-    exact = _matches(re.escape(old), text)
-    found = exact or _matches(_loosely(old), text)
+
+    def is_whole(match: re.Match[str]) -> bool:
+        return not splits_a_word(match, new)
+
+    exact = _matches(re.escape(old), text, is_whole)
+    found = exact or _matches(_loosely(old), text, is_whole)
     if not found and name.lower().endswith(".json") and (change := _difference(old, new, text)):
         return text[: change.start] + change.new + text[change.end :], text.count("\n", 0, change.start) + 1
     if not found:
+        if (at := text.find(old)) >= 0:
+            line = text.count("\n", 0, at) + 1
+            around = text[max(text.rfind("\n", 0, at) + 1, at - 100) : at + len(old)]
+            around += text[at + len(old) : at + len(old) + 100].partition("\n")[0].rstrip()
+            raise ToolError(f'"old" cuts a word or number of {name} in two. Give all of it. Line {line}:\n{around}')
         if new.strip() and new in text:
             raise ToolError(f'"old" isn\'t in {name}, but "new" is. Have you swapped them?{_closest(text, old)}')
         raise ToolError(f'"old" isn\'t in {name}.{_closest(text, old)}')
@@ -37,12 +50,23 @@ def replace_passage(text: str, old: str, new: str, name: str) -> tuple[str, int]
     if len(found) > 1:
         places = ", ".join(map(str, lines))
         raise Slip(f'"old" is in {name} more than once (lines {places}). Include more of the text around it.')
-    start, end = found[0].span()
-    if not exact:
-        indent = text[text.rfind("\n", 0, start) + 1 : start]
-        start -= 0 if indent.strip() else len(indent)
-        new = new.strip() if indent.strip() else _reindented(new, old, text[start:end])
-    return text[:start] + new + text[end:], lines[0]
+    change = _fitted(found[0], old, new, is_exact=bool(exact))
+    return text[: change.start] + change.new + text[change.end :], lines[0]
+
+
+def _fitted(match: re.Match[str], old: str, new: str, *, is_exact: bool) -> _Change:
+    """The replacement of `match`, with the whitespace that its place calls for."""
+    text, (start, end) = match.string, match.span()
+    line_start = text.rfind("\n", 0, start) + 1
+    if (indent := text[line_start:start]).strip():
+        return _Change(start, end, new if is_exact else new.strip())
+    if not new and old.endswith("\n") and not old.startswith(("\r", "\n")):  # Whole lines go.
+        line_end = None if is_exact else _LINE_END.match(text, end)
+        return _Change(line_start, line_end.end() if line_end else end, "")
+    if not is_exact:
+        return _Change(line_start, end, reindented(new, old, text[line_start:end]))
+    shows_indent = old[0].isspace() or "\n" in old.rstrip()
+    return _Change(start, end, new if shows_indent else continued(new, indent, text[end - 1 :]))
 
 
 def _difference(old: str, new: str, text: str) -> _Change | None:
@@ -75,29 +99,15 @@ def _loosely(old: str) -> str:
     return before + r"\s+".join(map(re.escape, old.split())) + after
 
 
-def _matches(pattern: str, text: str) -> list[re.Match[str]]:
+def _matches(pattern: str, text: str, wanted: Callable[[re.Match[str]], bool] = bool) -> list[re.Match[str]]:
     """The first few matches, overlapping ones too: they are just as ambiguous."""
     found: list[re.Match[str]] = []
-    compiled = re.compile(pattern)
-    while len(found) < 5 and (match := compiled.search(text, found[-1].start() + 1 if found else 0)):
-        found.append(match)
+    compiled, at = re.compile(pattern), 0
+    while len(found) < 5 and (match := compiled.search(text, at)):
+        at = match.start() + 1
+        if wanted(match):
+            found.append(match)
     return found
-
-
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
-def _reindented(new: str, old: str, actual: str) -> str:
-    """`new`, indented as the file indents the lines that the model wrote as `old`."""
-    written, real = ([_indent(line) for line in text.split("\n") if line.strip()] for text in (old, actual))
-    levels = dict(reversed(list(zip(written, real, strict=False))))
-
-    def moved(line: str) -> str:
-        nearest = max((level for level in levels if line.startswith(level)), key=len, default=None)
-        return line if nearest is None or not line.strip() else levels[nearest] + line[len(nearest) :]
-
-    return "\n".join(map(moved, new.lstrip("\r\n").rstrip().split("\n")))
 
 
 def _closest(text: str, old: str) -> str:

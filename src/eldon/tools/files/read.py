@@ -8,6 +8,7 @@ from eldon.core.files import decode
 from eldon.core.text import count, head
 from eldon.core.tool import Effect, tool
 from eldon.tools.context import ToolContext
+from eldon.tools.documents.document import suffixes_of
 from eldon.tools.files.access import existing_file
 
 MAX_COUNTED_BYTES = 32 << 20
@@ -17,8 +18,8 @@ _CHUNK = 1 << 20
 _NOTE_TOKENS = 40
 _OPENING_TOKENS = 200
 READERS = {
-    "doc_parse": (".pdf", ".docx", ".pptx"),
-    "table_query": (".xlsx", ".xlsm", ".xls", ".ods", ".parquet"),
+    "doc_parse": suffixes_of("pdf", "word", "slides"),
+    "table_query": (*suffixes_of("workbook"), ".parquet"),
 }
 
 

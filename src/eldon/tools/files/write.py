@@ -12,10 +12,12 @@ from eldon.core.tool import Effect, tool
 from eldon.tools.context import ToolContext
 from eldon.tools.files.access import existing_file, save
 from eldon.tools.files.passage import replace_passage
-from eldon.tools.files.read import text_encoding
+from eldon.tools.files.read import READERS, text_encoding
 from eldon.tools.files.syntax import syntax_fault
 
 MAX_EDITED_BYTES = 64 << 20
+
+_NOT_TEXT = frozenset((".doc", ".ppt", ".odt", ".odp")).union(*READERS.values())
 
 
 @tool(effect=Effect.WRITES_FILES)
@@ -24,10 +26,17 @@ def fs_write(ctx: ToolContext, path: str, content: str, mode: Literal["replace",
     if not path.strip() or path.endswith(("/", "\\")):
         raise ToolError("path needs a file's name. Folders are made as they are needed.")
     target = ctx.gate.writable(path)
+    if target.suffix.lower() in _NOT_TEXT:
+        raise ToolError(f"{path} is not a text format. Make it with code_run, or write .csv or .md instead.")
     lines = count(len(content.splitlines()), "line")
     if mode == "append" and target.is_file():
         before = _TextFile.read(target, path)
-        save(ctx, target, before.encoded(before.text + before.with_line_ends(content)))
+        meet_mid_line = bool(before.text[-1:].strip("\r\n") and content[:1].strip("\r\n"))
+        # Models often leave out a last line end. Only a text without any is taken to be one line, in pieces.
+        if meet_mid_line and "\n" not in before.text + content:
+            save(ctx, target, before.encoded(before.text + content))
+            return f"Appended to the only line of {path}, with no line break."
+        save(ctx, target, before.encoded(before.text + before.with_line_ends("\n" * meet_mid_line + content)))
         return f"Appended {lines} to {path}."
     verb = "Replaced" if target.exists() else "Created"
     data = content.encode()
