@@ -92,3 +92,14 @@ async def test_javascript_by_the_projects_settings(eldon, with_eslint):
 
     eldon.write("eslint.config.mjs", "export default [")
     assert "ESLint failed" in await eldon.error("lint_code", path="a.js")
+
+
+async def test_a_named_folder_is_checked_although_ruff_leaves_it_out(eldon):
+    for name in ("dist/a.py", "dist/b.py"):
+        eldon.write(name, "print(missing)\n")
+    eldon.write("main.py", "A = 1\n")
+
+    assert (await eldon.call("lint_code", path="dist")).startswith("2 problems")
+    assert await eldon.call("lint_code", path=".") == (
+        "No problems in the workspace.\n[ruff's settings leave out 2 files, such as dist/a.py.]"
+    )

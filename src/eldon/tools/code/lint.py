@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Literal
 
 from eldon.core.errors import ToolError
-from eldon.core.text import count, head, one_line
+from eldon.core.text import count, one_line, whole_lines
 from eldon.core.threads import in_thread
 from eldon.core.tool import Effect, tool
-from eldon.tools.code.linters import Finding, eslint, ruff
+from eldon.tools.code.linters import Finding, eslint, left_out_by_ruff, ruff
 from eldon.tools.confined import DEADLINE
 from eldon.tools.context import ToolContext
 from eldon.tools.files.access import existing
@@ -43,7 +43,10 @@ async def lint_code(ctx: ToolContext, code: str = "", path: str = "", lang: Lang
     if not files:
         raise ToolError(f"{path} holds no {lang or 'Python, JavaScript or TypeScript'} code, so nothing was checked.")
     python = [file for file, language in files.items() if language == "python"]
-    findings = await ruff(ctx.workspace, python) if python else []
+    excluded = await left_out_by_ruff(ctx.workspace, python) if len(python) > 1 else set()
+    if len(excluded) == len(python):  # What is asked for by name is checked, even if the settings leave it out.
+        excluded = set()
+    findings = await ruff(ctx.workspace, [file for file in python if file not in excluded]) if python else []
     skipped = [file for file, language in files.items() if language != "python"]
     if skipped:
         try:
@@ -53,8 +56,9 @@ async def lint_code(ctx: ToolContext, code: str = "", path: str = "", lang: Lang
         findings += [finding for file in skipped for finding in checked.get(file, ())]
         skipped = [file for file in skipped if file not in checked]
     report = _report(ctx, findings, "the workspace" if target == ctx.workspace else path, with_files=target.is_dir())
-    if skipped:
-        report += f"\n[ESLint's settings leave out {count(len(skipped), 'file')}, such as {ctx.shown(skipped[0])}.]"
+    for linter, left in (("ruff", sorted(excluded)), ("ESLint", skipped)):
+        if left:
+            report += f"\n[{linter}'s settings leave out {count(len(left), 'file')}, such as {ctx.shown(left[0])}.]"
     return report
 
 
@@ -75,7 +79,7 @@ def _report(ctx: ToolContext, findings: list[Finding], subject: str, *, with_fil
         f"{each.rule} {one_line(each.message, 200)}\n"
         for each in findings
     )
-    page = head("".join(lines), ctx.budget - _NOTE_TOKENS).rpartition("\n")[0]
+    page = whole_lines("".join(lines), ctx.budget - _NOTE_TOKENS)
     left = len(findings) - len(page.splitlines())
     more = f"\n[{left:,} more. Fix these, then check again.]" if left else ""
     return f"{count(len(findings), 'problem')} in {subject}:\n{page}{more}"

@@ -1,6 +1,7 @@
 """Running ruff and ESLint, and reading their reports."""
 
 import json
+import os
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,25 +39,36 @@ async def ruff(workspace: Path, files: Sequence[Path] = (), code: str = "", only
 
     ruff runs nothing of what it reads, so it needs no sandbox.
     """
+    options = ["--output-format=json", "--no-force-exclude", *(["--isolated", f"--select={only}"] if only else [])]
+    findings = []
+    for report in await _ruff_check(workspace, options, files, code):
+        if not report:
+            # Its own message quotes the settings, which may name a file that the gate wouldn't pass.
+            raise ToolError("ruff can't use this project's settings. `ruff check` in the shell says why.")
+        for each in json.loads(report):
+            place = each["location"]
+            findings.append(Finding(each["filename"], place["row"], place["column"], each["code"], each["message"]))
+    return findings
+
+
+async def left_out_by_ruff(workspace: Path, files: Sequence[Path]) -> set[Path]:
+    """Those of `files` that the project's settings, or ruff's own, exclude."""
+    listings = await _ruff_check(workspace, ["--show-files", "--force-exclude"], files)
+    return set(files) - {Path(os.fsdecode(name)) for listing in listings for name in listing.splitlines()}
+
+
+async def _ruff_check(workspace: Path, options: Sequence[str], files: Sequence[Path], code: str = "") -> list[bytes]:
     from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
-    command = [find_ruff_bin(), "check", "--no-cache", "--no-fix", "--no-fix-only", "--output-format=json"]
-    command += ["--isolated", f"--select={only}"] if only else []
-    # A file that is asked for by name is checked even if the project leaves it out.
-    command += ["--force-exclude" if len(files) > 1 else "--no-force-exclude"]
-    findings = []
+    command = [find_ruff_bin(), "check", "--no-cache", "--no-fix", "--no-fix-only", *options]
+    outputs = []
     for at in range(0, len(files) or 1, _FILES_PER_COMMAND):
         given = [*command, *map(str, files[at : at + _FILES_PER_COMMAND])] if files else [*command, "-"]
         done = await in_thread(
             subprocess.run, given, input=code.encode(), capture_output=True, cwd=workspace, timeout=SECONDS
         )
-        if not done.stdout:
-            # Its own message quotes the settings, which may name a file that the gate wouldn't pass.
-            raise ToolError("ruff can't use this project's settings. `ruff check` in the shell says why.")
-        for each in json.loads(done.stdout):
-            place = each["location"]
-            findings.append(Finding(each["filename"], place["row"], place["column"], each["code"], each["message"]))
-    return findings
+        outputs.append(done.stdout)
+    return outputs
 
 
 async def eslint(ctx: ToolContext, target: Path, code: str = "") -> dict[Path, list[Finding]]:
