@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from eldon.core.errors import ToolError
 from eldon.core.settings import Settings
-from eldon.safety.commands import CommandRules, launches_others
+from eldon.safety.commands import CommandRules, launches_others, needs_network
+from eldon.safety.sandbox import Sandbox
 from eldon.tools.shell import portable
 from eldon.tools.shell.parse import parse
 
@@ -186,3 +187,109 @@ def test_gits_own_options_hide_no_subcommand(eldon):
 
     assert rules.allowed(["git", "-C", "src", "--no-pager", "log"])
     assert rules.subject(["git", "-C", "src", "reset", "--hard"]) == "git reset"
+
+
+@pytest.mark.parametrize(
+    ("line", "rule"),
+    [
+        ("find . -name '*.log' -exec grep -E 'reboot|shutdown' {} +", None),
+        ("timeout 5 python -c 'print(format(3))'", None),
+        ("find . -exec sed -i 's|a|at|' {} +", None),
+        ("xargs tr '|' at", None),
+        ("find . -exec ls ';' -exec sh -c 'ls; sudo ls' ';'", "sudo"),
+        ("xargs -I X bash -c 'ls | sudo tee X'", "sudo"),
+        ("env -S 'sudo ls'", "sudo"),
+        ("watch 'ls; reboot'", "reboot"),
+        ("flock f -c 'ls; reboot'", "reboot"),
+        ("cmd /c dir '&' shutdown", "shutdown"),
+        ("timeout 5 ssh box 'ls; reboot'", "reboot"),
+        ("timeout 5 git submodule foreach 'ls; sudo ls'", "sudo"),
+        ("awk 'BEGIN { system(\"sudo ls\") }'", "sudo"),
+    ],
+)
+def test_the_blocklist_splits_only_what_a_shell_would(eldon, line, rule):
+    assert CommandRules(Settings.load().home).blocked(shlex.split(line)) == rule
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("pip -q install x", "pip3.12 install x", "python3.12 -m pip install x", "python -m pip download x"),
+        *("py -3 -m pip -q install x", "npm --prefix web install", "yarn", "yarn --frozen-lockfile", "git -C a pull"),
+    ],
+)
+def test_an_install_needs_the_network_however_it_is_spelled(line):
+    assert needs_network(line.split())
+
+
+@pytest.mark.parametrize(
+    "line", ["pip -q list", "python a.py -m pip install", "npm --silent run install", "yarn test", "yarn --version"]
+)
+def test_other_commands_of_a_package_manager_need_none(line):
+    assert not needs_network(line.split())
+
+
+@pytest.mark.parametrize(
+    ("line", "output"),
+    [
+        (r'grep -c "pear$\|apple" b.txt', "2"),
+        ("ls b.txt missing 2>&1 >/dev/null | wc -l", "1"),
+        ("echo hi > /dev/stderr | grep -c x; true", "hi\n0"),
+        ("ls missing 2> /dev/stdout | wc -l", "1"),
+        ("echo hi 2>/dev/null >&2", "[Finished, with no output]"),
+        ("ls b.txt missing &> both; wc -l < both", "2"),
+    ],
+)
+async def test_quotes_and_streams_mean_what_they_do_in_a_shell(eldon, line, output):
+    eldon.write("b.txt", "pear\napple\n")
+
+    assert await eldon.call("shell", cmd=line) == output
+
+
+async def test_a_step_that_cannot_start_loses_neither_a_file_nor_earlier_output(eldon):
+    log = eldon.write("log.txt", "kept")
+
+    assert "no program" in await eldon.error("shell", cmd="true; echo a > log.txt | no_such_program", yes=True)
+    assert (await eldon.error("shell", cmd="echo hi; echo a > log.txt/y")).startswith("hi\nNot a directory")
+    assert log.read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    ("start", "advice"),
+    [("source .venv/bin/activate", "always active"), (". env.sh", "sourced"), ("export CI=1", "NAME=value COMMAND")],
+)
+async def test_a_shells_own_commands_are_explained_and_not_asked_about(eldon, start, advice):
+    assert advice in await eldon.error("shell", cmd=f"{start} && pytest")
+
+
+async def test_a_glob_has_links_that_lead_outside_but_nothing_behind_them(eldon):
+    eldon.write("d/a.txt", "")
+    outside = eldon.write("../outside/b.txt", "").resolve()
+    (eldon.workspace / "d/b.txt").symlink_to(outside)
+    (eldon.workspace / "d/away").symlink_to(outside.parent)
+
+    assert await eldon.call("shell", cmd="echo d/*/*.txt") == "d/*/*.txt"
+    await eldon.call("shell", cmd="rm d/* && rmdir d")
+    assert outside.exists()
+
+
+async def test_files_are_moved_copied_and_removed_where_no_such_programs_exist(eldon, monkeypatch):
+    monkeypatch.setattr(Sandbox, "which", lambda self, name: None)
+    eldon.write("a/one.txt", "1")
+    eldon.write("kept/one.txt", "other")
+    (eldon.workspace / "a/link").symlink_to("../kept")
+
+    await eldon.call("shell", cmd="cp -r a b && mv b/one.txt two.txt && cp -n two.txt kept/one.txt && cp two.txt kept")
+    await eldon.call("shell", cmd="rm -rf a gone && rm b/link && rmdir b")
+    for line, message in {
+        "rm kept": "takes -r",
+        "rm -rf .": "current folder",
+        "rm -i two.txt": "-i isn't supported",
+        "cp -r kept kept": "into itself",
+        "mv two.txt nowhere/": "no such folder",
+        "mv two.txt kept/two.txt .": "same name",
+    }.items():
+        assert message in await eldon.error("shell", cmd=line)
+
+    left = {path.relative_to(eldon.workspace).as_posix(): path.read_text() for path in eldon.workspace.rglob("*.*")}
+    assert left == {"two.txt": "1", "kept/two.txt": "1", "kept/one.txt": "other"}

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from pathlib import PureWindowsPath
@@ -11,11 +11,22 @@ from eldon.core.files import entries
 from eldon.core.home import Home
 
 # Programs whose arguments are another command. Allowing one would allow everything.
-_LAUNCHERS = (
-    *("ash", "bash", "busybox", "cmd", "csh", "dash", "fish", "ksh", "powershell", "pwsh", "sh", "tcsh", "wsl", "zsh"),
-    *("chroot", "command", "env", "exec", "flock", "ionice", "nice", "nohup", "parallel", "script", "setsid"),
-    *("start", "stdbuf", "strace", "taskset", "time", "timeout", "unshare", "watch", "xargs"),
+_WORD_LAUNCHERS = (
+    *("chroot", "command", "env", "exec", "ionice", "nice", "nohup", "setsid", "stdbuf", "strace", "taskset", "time"),
+    *("timeout", "unshare", "xargs"),
 )
+_LAUNCHERS = (
+    *_WORD_LAUNCHERS,
+    *("ash", "bash", "busybox", "cmd", "csh", "dash", "fish", "ksh", "powershell", "pwsh", "sh", "tcsh", "wsl", "zsh"),
+    *("flock", "parallel", "script", "start", "watch"),
+)
+# Other commands that hand an argument to a shell, and a word that shows it.
+_SCRIPT_SIGNS = {
+    **dict.fromkeys(("ssh", "su", "sg", "mksh", "rbash", "nu", "xonsh", "tmux", "screen", "gawk", "mawk"), ".*"),
+    "env": r"-\w*S.*|--s.*",
+    "git": r"foreach|filter-branch|-x.*|--extcmd.*",
+    "npx": r"-c|--call.*",
+}
 # Arguments that make an otherwise harmless program start another.
 _LAUNCHING_ARGUMENTS = {
     "find": r"-(exec|execdir|ok|okdir)",
@@ -44,8 +55,7 @@ _NETWORK_COMMANDS = [
     for line in (
         *("curl", "wget", "ssh", "scp", "sftp", "rsync", "nc", "ping", "dig", "nslookup", "gh", "npx", "uvx"),
         *(f"git {verb}" for verb in ("clone", "fetch", "pull", "push", "ls-remote", "submodule")),
-        *(f"{program} {verb}" for program in ("pip", "pip3", "pipx") for verb in ("install", "download")),
-        *(f"{program} -m pip install" for program in ("python", "python3", "py")),
+        *(f"{program} {verb}" for program in ("pip", "pipx") for verb in ("install", "download")),
         *(f"uv {verb}" for verb in ("add", "sync", "lock", "pip install")),
         *(
             f"{program} {verb}"
@@ -56,6 +66,12 @@ _NETWORK_COMMANDS = [
         *("go get", "go mod", "go install", "poetry add", "poetry install", "bundle install", "gem install"),
     )
 ]
+_PIP_AS_A_MODULE = re.compile(r"(?:py|python[\d.]*)(?: -[\w.]+)* -m ?pip[\d.]*")
+# A package manager's options that come before its subcommand, and take the next word.
+_TAKES_A_VALUE = re.compile(
+    r"-[CFw]|--(prefix|workspace|registry|loglevel|cache|cwd|dir|filter|python|proxy|timeout|retries|log|cert"
+    r"|cache-dir|trusted-host|directory|project|color)"
+)
 
 
 def program_name(word: str) -> str:
@@ -82,7 +98,9 @@ class CommandRules:
     def subject(self, argv: Sequence[str]) -> str:
         """What a yes to `argv` covers. A yes to `git commit` is not a yes to all of git."""
         name, *arguments = _plain(argv)
-        has_subcommands = any(len(rule) > 1 and rule[0] == name for rule in (*self._allowed, *_NETWORK_COMMANDS))
+        rules = (*self._allowed, *_NETWORK_COMMANDS)
+        has_subcommands = any(len(rule) > 1 and rule[0] in (name, _unversioned(name)) for rule in rules)
+        has_subcommands |= name in ("python", "python3", "py")  # For -m.
         if not has_subcommands or not arguments:
             return name
         return " ".join([name, *(arguments if arguments[0].startswith("-") else arguments[:1])])
@@ -101,7 +119,21 @@ def launches_others(argv: Sequence[str]) -> bool:
 
 
 def needs_network(argv: Sequence[str]) -> bool:
-    return any(_starts_with(argv, rule) for rule in _NETWORK_COMMANDS)
+    name, *arguments = _plain(argv)
+    for length in range(1, 5):
+        if _PIP_AS_A_MODULE.fullmatch(" ".join([name, *arguments[:length]])):
+            name, arguments = "pip", arguments[length:]
+            break
+    if name == "yarn" and {"-v", "--version", "-h", "--help"}.intersection(arguments):
+        return False
+    while name != "git" and arguments and arguments[0].startswith("-"):  # Git's options can start programs.
+        arguments = arguments[2 if _TAKES_A_VALUE.fullmatch(arguments[0]) else 1 :]
+    command = [_unversioned(name), *arguments]
+    return command == ["yarn"] or any(_starts_with(command, rule) for rule in _NETWORK_COMMANDS)
+
+
+def _unversioned(name: str) -> str:
+    return re.sub(r"^pip[\d.]+$", "pip", name)
 
 
 def _rule(line: str) -> list[str]:
@@ -120,8 +152,8 @@ def _plain(argv: Sequence[str]) -> list[str]:
 def _launched(argv: Sequence[str]) -> list[list[str]]:
     """`argv`, and the commands in it as far as words can tell: each follows an operator or a launcher."""
     commands, is_due = [[argv[0]]], program_name(argv[0]) in _LAUNCHERS
-    for word in re.findall(r"""[;&|(`\n]|[^\s;&|()`'"]+""", " ".join(argv[1:])):
-        if word in ";&|(`\n" or re.fullmatch(_LAUNCHING_ARGUMENTS["find"], word):
+    for word in _words(argv):
+        if word is None or re.fullmatch(_LAUNCHING_ARGUMENTS["find"], word):
             is_due = True
         elif is_due and not _BEFORE_A_COMMAND.fullmatch(word):
             commands.append([word])
@@ -129,6 +161,22 @@ def _launched(argv: Sequence[str]) -> list[list[str]]:
         else:
             commands[-1].append(word)
     return commands
+
+
+def _words(argv: Sequence[str]) -> Iterator[str | None]:
+    """The arguments, with None for an operator. They are split only from where a shell may get them."""
+    whole = next((index for index in range(len(argv)) if _takes_a_script(argv, index)), len(argv))
+    yield from (None if word == ";" else word for word in argv[1 : whole + 1])
+    for found in re.finditer(r"""[;&|(`\n]|([^\s;&|()`'"]+)""", " ".join(argv[whole + 1 :])):
+        yield found[1]
+
+
+def _takes_a_script(argv: Sequence[str], index: int) -> bool:
+    name = program_name(argv[index])
+    if name in _SCRIPT_SIGNS and any(re.match(_SCRIPT_SIGNS[name], word) for word in argv[index + 1 :]):
+        return True
+    may_launch = name in (*_LAUNCHERS, *_LAUNCHING_ARGUMENTS, "sed") and name not in (*_WORD_LAUNCHERS, "find")
+    return may_launch and launches_others(argv[index:])
 
 
 def _starts_with(argv: Sequence[str], rule: Sequence[str]) -> bool:

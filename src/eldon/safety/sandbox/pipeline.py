@@ -23,17 +23,20 @@ else:
 KILLED = 137
 _CHECK_SECONDS = 0.2
 
+Sink = IO[bytes] | Literal["pipe", "output"]
+"""The last program's pipe leads into the output."""
+
 
 @dataclass(frozen=True)
 class Stage:
-    """One program of a pipeline. A stream that is None goes down the pipe, or into the output."""
+    """One program of a pipeline."""
 
     argv: Sequence[str]
     environment: Mapping[str, str] = field(default_factory=dict)
     network: bool = False
     stdin: IO[bytes] | None = None
-    stdout: IO[bytes] | Literal["stderr"] | None = None
-    stderr: IO[bytes] | Literal["stdout"] | None = None
+    stdout: Sink = "pipe"
+    stderr: Sink = "output"
 
 
 Plan = Callable[[], Sequence[tuple[Orders, dict[str, str]]]]
@@ -89,8 +92,8 @@ def _start(stages: Sequence[Stage], plan: Plan, folder: Path, output: int, child
                 ends.callback(os.close, sink)
             if stage.stdin:
                 ends.callback(os.close, source := _piped(stage.stdin))
-            stdout = output if stage.stdout == "stderr" else stage.stdout or sink
-            stderr = stdout if stage.stderr == "stdout" else stage.stderr or output
+            named = {"pipe": sink, "output": output}
+            stdout, stderr = (named[one] if isinstance(one, str) else one for one in (stage.stdout, stage.stderr))
             children.append(Child(cwd=folder, stdin=source, stdout=stdout, stderr=stderr))
             source = following
         for child, (orders, environment) in zip(children, plan(), strict=True):

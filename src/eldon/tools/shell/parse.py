@@ -39,7 +39,7 @@ class Word(NamedTuple):
 @dataclass
 class Command:
     words: list[Word] = field(default_factory=list)
-    redirects: list[tuple[str, Word | None]] = field(default_factory=list)
+    redirects: list[tuple[str, Word]] = field(default_factory=list)
 
 
 @dataclass
@@ -68,7 +68,7 @@ def parse(line: str, *, backslash_escapes: bool) -> list[Pipeline]:
         elif token == "|":
             pipelines[-1].commands.append(Command())
         elif ">&" in token:
-            command.redirects.append((token.removeprefix("1"), None))
+            command.redirects.append(("2>", Word("/dev/stdout")) if token == "2>&1" else (">", Word("/dev/stderr")))
         elif isinstance(target := next(tokens, None), Word):
             command.redirects.append((token.removeprefix("1"), target))
         else:
@@ -101,7 +101,8 @@ def _word(line: str, start: int, backslash_escapes: bool) -> tuple[Word, int]:
     while match := part.match(line, position):
         kind, position = match.lastgroup or "", match.end()
         piece = match[kind]
-        if kind in ("plain", "double") and _EXPANSION.search(re.sub(r"\\.", "", piece) + line[position : position + 1]):
+        following = line[position : position + 1] if kind == "plain" else ""  # The ( of $( ends a plain word.
+        if kind in ("plain", "double") and _EXPANSION.search(re.sub(r"\\.", " ", piece) + following):
             raise ToolError(_NO_EXPANSION)
         if kind == "plain" and _BRACE_LIST.search(piece):
             raise ToolError("{a,b} isn't expanded. Write each name out, or quote the braces.")

@@ -22,6 +22,13 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _HARMLESS_VARIABLES = ("CI", "DEBUG", "LANG", "LC_ALL", "NODE_ENV", "NO_COLOR", "PYTHONHASHSEED", "PYTHONPATH", "TZ")
 _STAND_INS = {"python": [], "python3": [], "py": [], "pytest": ["-m", "pytest"]}
 _NULL_DEVICES = ("/dev/null", "nul")
+_STREAMS = {"/dev/stdout": "stdout", "/dev/stderr": "stderr"}
+_NO_SOURCE = "Scripts can't be sourced here, and the workspace's .venv or venv is always active. Leave that part out."
+_SHELL_ONLY = {
+    "source": _NO_SOURCE,
+    ".": _NO_SOURCE,
+    "export": f"There is no export. Write NAME=value COMMAND, with any of: {', '.join(_HARMLESS_VARIABLES)}.",
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,8 @@ class Planned:
     words: list[str]
     """The command as the gate sees it."""
     environment: dict[str, str]
-    redirects: list[tuple[str, Path | None]]
+    redirects: list[tuple[str, Path | str]]
+    """Each operator, and its file or the name of a stream."""
 
     @classmethod
     def of(cls, ctx: ToolContext, command: Command, folder: Path) -> "Planned":
@@ -40,6 +48,8 @@ class Planned:
                 raise ToolError(f"{assignment[1]} can't be set here. These can: {', '.join(_HARMLESS_VARIABLES)}.")
             environment[assignment[1]] = assignment[2]
             del words[0]
+        if advice := _SHELL_ONLY.get(words[0].text):
+            raise ToolError(advice)
         expanded = [words[0].text, *(text for word in words[1:] for text in _expanded(ctx, word, folder))]
         if len(expanded) > MAX_ARGUMENTS:
             raise ToolError(f"That is over {MAX_ARGUMENTS:,} arguments. Use a narrower glob, or code_run.")
@@ -83,7 +93,9 @@ def _expanded(ctx: ToolContext, word: Word, folder: Path) -> list[str]:
     if roots.unreadable(roots.resolve(os.path.dirname(re.split(r"[*?[]", text)[0]), folder)):
         return [text]
     found = islice(_globbed(pattern, folder), MAX_ARGUMENTS + 1)
-    names = sorted(name for name in found if not roots.unreadable(roots.resolve(name, folder)))
+    # A link's name is where the link is, wherever it leads.
+    places = {name: roots.resolve(os.path.dirname(name), folder) / os.path.basename(name) for name in found}
+    names = sorted(name for name, place in places.items() if not roots.unreadable(place))
     # A file called --exec=x must not turn into an option.
     return [f".{os.sep}{name}" if name.startswith("-") else name for name in names] or [text]
 
@@ -101,9 +113,9 @@ def _globbed(pattern: str, folder: Path) -> Iterator[str]:
             yield from (os.path.join(lead, name) for name in glob.iglob(after, root_dir=place))
 
 
-def _target(ctx: ToolContext, how: str, word: Word | None, folder: Path) -> Path | None:
-    if word is None:
-        return None
+def _target(ctx: ToolContext, how: str, word: Word, folder: Path) -> Path | str:
+    if how != "<" and word.text in _STREAMS:
+        return _STREAMS[word.text]
     if word.text.lower() in _NULL_DEVICES:
         return Path(os.devnull)
     path = ctx.gate.readable(word.text, folder) if how == "<" else ctx.gate.writable(word.text, folder)

@@ -3,10 +3,10 @@
 import os
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from eldon.core.errors import ToolError
+from eldon.core.errors import ToolError, explain
 from eldon.core.threads import in_thread
 from eldon.core.tool import Effect, tool
 from eldon.safety.gate import ApprovalNeeded
@@ -37,8 +37,8 @@ async def shell(ctx: ToolContext, cmd: str) -> str:
                     folder, exit_code = destination, 0
                 else:
                     raise ToolError(f"cd: there is no folder {ctx.shown(destination)}")
-            except (ToolError, FileNotFoundError, PermissionError) as error:
-                exit_code, notes = _NOT_FOUND, f"{notes}{error}\n"
+            except (ToolError, OSError) as error:
+                exit_code, notes = _NOT_FOUND, f"{notes}{explain(error)}\n"
             except ApprovalNeeded as needed:
                 # Earlier commands have changed what this one means. Asking now would run them twice.
                 raise ToolError(
@@ -79,30 +79,31 @@ def _destination(ctx: ToolContext, pipeline: Pipeline, folder: Path) -> Path | N
 async def _run(ctx: ToolContext, session: Session, pipeline: Pipeline, folder: Path, line: str) -> int:
     # Planned again, because earlier commands may have made files, and links.
     plans = [await in_thread(Planned.of, ctx, command, folder) for command in pipeline.commands]
+    stages = []
+    for plan in plans:  # All of them, before a redirection empties any file.
+        network = ctx.gate.command(plan.words, line, installed=plan.is_installed(ctx, folder))
+        if (argv := plan.argv(ctx, folder)) is None:
+            raise ToolError(f"There is no program called {plan.words[0]}.")
+        stages.append(Stage(argv, plan.environment, network))
     with ExitStack() as files:
-        stages = []
-        for plan in plans:
-            network = ctx.gate.command(plan.words, line, installed=plan.is_installed(ctx, folder))
-            if (argv := plan.argv(ctx, folder)) is None:
-                raise ToolError(f"There is no program called {plan.words[0]}.")
-            stages.append(Stage(argv, plan.environment, network, **_streams(ctx, plan, files)))
+        stages = [_redirected(ctx, stage, plan, files) for stage, plan in zip(stages, plans, strict=True)]
         return await session.run(stages, folder)
 
 
-def _streams(ctx: ToolContext, plan: Planned, files: ExitStack) -> dict[str, Any]:
-    streams: dict[str, Any] = {}
-    for how, path in plan.redirects:
-        if path is None:
-            streams |= {"stderr": "stdout"} if how == "2>&1" else {"stdout": "stderr"}
+def _redirected(ctx: ToolContext, stage: Stage, plan: Planned, files: ExitStack) -> Stage:
+    """From left to right, so `2>&1 >file` sends only stdout to the file."""
+    for how, target in plan.redirects:
+        if isinstance(target, str):
+            sink = stage.stdout if target == "stdout" else stage.stderr
         elif how == "<":
-            streams["stdin"] = files.enter_context(path.open("rb"))
+            stage = replace(stage, stdin=files.enter_context(target.open("rb")))
+            continue
         else:
-            if path != Path(os.devnull) and not path.is_relative_to(ctx.workspace):
-                files.enter_context(ctx.undo.changing(path))  # Snapshots cover only the workspace.
-            file = files.enter_context(path.open("ab" if how.endswith(">>") else "wb"))
-            if streams.get("stderr") == "stdout":  # `2>&1 >file` sends only stdout to the file.
-                del streams["stderr"]
-            streams["stderr" if how.startswith("2") else "stdout"] = file
-            if how.startswith("&"):
-                streams["stderr"] = "stdout"
-    return streams
+            if target != Path(os.devnull) and not target.is_relative_to(ctx.workspace):
+                files.enter_context(ctx.undo.changing(target))  # Snapshots cover only the workspace.
+            sink = files.enter_context(target.open("ab" if how.endswith(">>") else "wb"))
+        if not how.startswith("2"):
+            stage = replace(stage, stdout=sink)
+        if how.startswith(("2", "&")):
+            stage = replace(stage, stderr=sink)
+    return stage
