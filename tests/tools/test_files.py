@@ -1,11 +1,13 @@
 import os
 import re
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from eldon.core.errors import ToolError
+from eldon.core.programs import on_path
 from eldon.tools.files.passage import replace_passage
 
 SOURCE = "def total(prices):\n    # café\n    return sum(prices)\n"
@@ -199,6 +201,14 @@ async def test_grep_never_runs_a_ripgrep_that_the_model_could_have_written(eldon
 
     assert "bin/rg:2:touch" in await eldon.call("grep", pattern="touch")
     assert not (eldon.workspace / "planted").exists()
+
+
+def test_a_program_is_not_trusted_through_a_link_that_the_model_could_aim_elsewhere(eldon, tmp_path):
+    (eldon.workspace / "hop").symlink_to(sys.executable)
+    (tmp_path / "rg").symlink_to(eldon.workspace / "hop")
+
+    assert on_path("rg", [], [tmp_path])
+    assert on_path("rg", [eldon.workspace], [tmp_path]) is None
 
 
 def test_forgiving_whitespace_never_matches_part_of_a_word():

@@ -20,7 +20,7 @@ from eldon.core.tool import Effect, Tool
 from eldon.safety.commands import CommandRules
 from eldon.safety.gate import ApprovalNeeded, Gate, Refused, Standing
 from eldon.safety.roots import Roots
-from eldon.safety.sandbox import choose_sandbox
+from eldon.safety.sandbox import Sandbox
 from eldon.safety.undo import Undo
 from eldon.safety.urls import urls_in
 from eldon.store.grants import Grants
@@ -46,7 +46,7 @@ class Executor:
         settings = runtime.settings
         self._roots = Roots(Path(state.start.workspace), settings.home)
         self._commands = CommandRules(settings.home)
-        self._sandbox = choose_sandbox(settings, self._roots)
+        self._sandbox = Sandbox.from_settings(settings, self._roots)
         self._undo = Undo(runtime.database, settings.home, self._roots, state.run_id)
         self.grants = Grants(runtime.database, self._roots.workspace)
 

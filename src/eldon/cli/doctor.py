@@ -23,7 +23,7 @@ from eldon.model.local import devices, executable, weights
 from eldon.model.trial import examine
 from eldon.safety.commands import CommandRules
 from eldon.safety.roots import Roots
-from eldon.safety.sandbox import choose_sandbox
+from eldon.safety.sandbox import Sandbox
 from eldon.server.settings import ServeSettings
 from eldon.store.database import Database
 from eldon.tools.browser.wire import BrowserSettings
@@ -90,7 +90,7 @@ async def _safety(settings: Settings) -> AsyncIterator[Finding]:
     roots = Roots(settings.workspace, settings.home)
     CommandRules(settings.home)
     yield Finding("roots", ", ".join(map(str, roots.folders)))
-    sandbox = choose_sandbox(settings, roots)
+    sandbox = Sandbox.from_settings(settings, roots)
     asks = f" Code asks first, because {' and '.join(gaps)}." if (gaps := sandbox.gaps()) else ""
     yield Finding("sandbox", f"{sandbox.describe()}.{asks}", "note" if asks or settings.sandbox == "off" else "ok")
 

@@ -1,10 +1,14 @@
 """Reading the text files that people save, and writing files so that a crash leaves no half."""
 
 import os
+import re
 import secrets
 import shutil
 from pathlib import Path
 from typing import NamedTuple
+
+DRAFT = re.compile(rb"\.eldon-[0-9a-f]{12}\.tmp$")
+"""Matches what `draft_for` gives."""
 
 
 class Decoded(NamedTuple):
@@ -43,10 +47,20 @@ def entries(text: str) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
+def shown_path(path: Path, workspace: Path) -> str:
+    """Relative, where it lies in `workspace`."""
+    return path.relative_to(workspace).as_posix() if path.is_relative_to(workspace) else str(path)
+
+
+def draft_for(path: Path) -> Path:
+    """Where to write what is then renamed to `path`."""
+    return path.with_name(f".eldon-{secrets.token_hex(6)}.tmp")
+
+
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
     """Replace `path` in one step, keeping its permissions. `durable` also outlasts a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".eldon-{secrets.token_hex(6)}.tmp")
+    draft = draft_for(path)
     try:
         with draft.open("xb") as file:
             if path.exists():

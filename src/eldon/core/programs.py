@@ -22,17 +22,34 @@ def on_path(program: str, distrusted: Sequence[Path], folders: Iterable[str | Pa
     """
     for folder in os.get_exec_path() if folders is None else folders:
         path = Path(folder, f"{program}.exe" if sys.platform == "win32" else program)
-        if path.is_absolute() and os.path.isfile(path) and os.access(path, os.X_OK):
-            places = (path.parent.resolve(), path.resolve())
-            if not any(place.is_relative_to(folder) for place in places for folder in distrusted):
-                return path
+        if os.path.isfile(path) and os.access(path, os.X_OK) and is_trusted(path, distrusted):
+            return path
     return None
+
+
+def is_trusted(path: Path, distrusted: Sequence[Path]) -> bool:
+    """Whether no step on the way to `path`, through every link, lies in a `distrusted` folder."""
+    waiting, seen = [path], set()
+    while waiting:
+        way = waiting.pop()
+        for place in {Path(os.path.realpath(step.parent), step.name) for step in (way, *way.parents)} - seen:
+            if any(map(place.is_relative_to, distrusted)):
+                return False
+            seen.add(place)
+            if os.path.islink(place):
+                waiting.append(place.parent / os.readlink(place))
+    return path.is_absolute() and not any(map(Path(os.path.realpath(path)).is_relative_to, distrusted))
+
+
+def bin_folders(prefix: Path) -> list[Path]:
+    """Where a conda-forge package puts its programs."""
+    return [prefix / "bin", prefix / "Library" / "bin"]
 
 
 def installed(prefix: Path, program: str) -> Path | None:
     """`program` in a finished install at `prefix`."""
     is_complete = (prefix / _COMPLETE).exists()
-    return on_path(program, (), [prefix / "bin", prefix / "Library" / "bin"]) if is_complete else None
+    return on_path(program, (), bin_folders(prefix)) if is_complete else None
 
 
 async def install(prefix: Path, package: str, program: str) -> Path:
@@ -45,9 +62,13 @@ async def install(prefix: Path, package: str, program: str) -> Path:
     raise EldonError(f"conda-forge's {package} holds no {program}.")
 
 
+def ripgrep_prefix(cache: Path) -> Path:
+    return cache / "programs" / "ripgrep"
+
+
 async def ripgrep(cache: Path, distrusted: Sequence[Path]) -> Path:
     """The ripgrep on PATH, or else ELDON's own, which is installed on first use."""
-    prefix = cache / "programs" / "ripgrep"
+    prefix = ripgrep_prefix(cache)
     return on_path("rg", distrusted) or installed(prefix, "rg") or await install(prefix, "ripgrep", "rg")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from eldon.core.events import Event
+from eldon.core.files import shown_path
 from eldon.core.say import Say, say_nothing
 from eldon.core.settings import Settings
 from eldon.safety.gate import Gate
@@ -61,4 +62,4 @@ class ToolContext:
 
     def shown(self, path: Path) -> str:
         """`path` as the model should write it."""
-        return path.relative_to(self.workspace).as_posix() if path.is_relative_to(self.workspace) else str(path)
+        return shown_path(path, self.workspace)

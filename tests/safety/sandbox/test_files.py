@@ -5,7 +5,7 @@ import tempfile
 
 from eldon.core.settings import Settings
 from eldon.safety.roots import Roots
-from eldon.safety.sandbox import Stage, choose_sandbox
+from eldon.safety.sandbox import Sandbox, Stage
 from tests.safety.sandbox.box import only
 
 
@@ -121,7 +121,7 @@ async def test_a_readable_path_is_opened_up_even_inside_eldons_home(box):
         box.eldon.configure(name, name)
     (planted := box.workspace / "planted").symlink_to(box.eldon.home / "skills/two")
     settings = Settings.load()
-    sandbox = choose_sandbox(settings, Roots(box.workspace, settings.home))
+    sandbox = Sandbox.from_settings(settings, Roots(box.workspace, settings.home))
     one, two = box.eldon.home / "skills/one", box.eldon.home / "skills/two"
     with sandbox.session([one, planted]) as session:
         commands = [["cat", f"{one}/run.txt"], ["cat", f"{two}/run.txt"], ["touch", f"{one}/new"]]

@@ -11,7 +11,7 @@ from threading import Thread
 
 from eldon.core.settings import Settings
 from eldon.safety.roots import Roots
-from eldon.safety.sandbox import Stage, choose_sandbox
+from eldon.safety.sandbox import Sandbox, Stage
 from tests.safety.sandbox.box import only
 
 
@@ -70,7 +70,7 @@ async def test_the_network_brings_the_resolver_but_no_unix_sockets_or_passwords(
     monkeypatch.setenv("HTTPS_PROXY", "http://me:hush@proxy.invalid")
     monkeypatch.setenv("HTTP_PROXY", "http://proxy.invalid")
     settings = Settings.load()
-    sandbox = choose_sandbox(settings, Roots(box.workspace, settings.home))
+    sandbox = Sandbox.from_settings(settings, Roots(box.workspace, settings.home))
     connect = [sys.executable, "-c", "import socket; socket.socket(socket.AF_UNIX).connect('stream')"]
     with socket.create_server("stream", family=socket.AF_UNIX), sandbox.session() as session:
         commands = [["cat", "/etc/resolv.conf"], ["env"], connect]

@@ -232,3 +232,18 @@ async def test_twin_folders_that_swap_places(eldon, bench):
         for old, new in ("ac", "ba", "cb"):
             os.rename(old, new)
     assert (bench.left(), bench.tree()) == ({}, before)
+
+
+async def test_a_step_that_changes_nothing_writes_no_snapshot(eldon, bench):
+    file = eldon.write("file", "old")
+    time.sleep(0.1)
+    recorder = bench.recorder()
+    async with recorder.watching():
+        [saved] = bench.home.root.glob("undo/workspaces/*/snapshot")
+        os.link(saved, first := saved.with_name("first"))
+    assert saved.samefile(first)
+
+    async with recorder.watching():
+        file.write_text("new")
+    assert not saved.samefile(first)
+    assert (bench.left(), file.read_text()) == ({}, "old")

@@ -1,7 +1,6 @@
 """The bubblewrap tier: each program gets its own mounts, processes and network."""
 
 import os
-import socket
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -11,9 +10,6 @@ from eldon.safety.sandbox.view import Access, View
 from eldon.safety.sandbox.warden import cell
 
 assert sys.platform == "linux"
-
-# No Unix sockets: one in a visible folder leads out, whatever the network is.
-_FAMILIES = (socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK)
 
 
 def orders(bwrap: str, argv: Sequence[str], view: View) -> dict[str, Any]:
@@ -46,4 +42,8 @@ def orders(bwrap: str, argv: Sequence[str], view: View) -> dict[str, Any]:
             words += ["--symlink", target, link]
     for folder in emptied:
         words += ["--remount-ro", folder]
-    return {"argv": [*words, "--", *argv], "handles": tuple(handles), "seccomp": seccomp.assemble(_FAMILIES)}
+    return {
+        "argv": [*words, "--", *argv],
+        "handles": tuple(handles),
+        "seccomp": seccomp.assemble(seccomp.NETWORK_FAMILIES),
+    }

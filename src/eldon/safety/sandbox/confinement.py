@@ -14,7 +14,7 @@ from eldon.safety.sandbox.output import Output
 from eldon.safety.sandbox.paths import inside, parents, trail
 from eldon.safety.sandbox.pipeline import Stage
 from eldon.safety.sandbox.programs import SYSTEM, SYSTEM_SECRETS, Programs
-from eldon.safety.sandbox.survey import MAX_FOLDERS, Survey, Surveyor
+from eldon.safety.sandbox.survey import MAX_FOLDERS, ProtectedPaths, Surveyor
 from eldon.safety.sandbox.tiers import Orders, Tier
 from eldon.safety.sandbox.view import Access, View
 
@@ -89,7 +89,7 @@ class Confinement:
         *links, _ = trail(path)
         return not any(inside(link, self._workspace) for link in links)
 
-    def _survey(self) -> list[Survey]:
+    def _survey(self) -> list[ProtectedPaths]:
         return [self._surveyor.before(folder) for folder in (self._workspace, *self._others)]
 
     @cached_property

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from eldon.core.errors import explain
 from eldon.safety.sandbox import git
 from eldon.safety.sandbox.paths import inside, trail
-from eldon.safety.sandbox.survey import Survey, Surveyor
+from eldon.safety.sandbox.survey import ProtectedPaths, Surveyor
 
 BLOCKED = ".blocked"
 MAX_KEPT_BYTES = 1 << 20
@@ -34,7 +34,9 @@ class _Member(NamedTuple):
 class Guard:
     """Watches the workspace for one call. `opaque` paths, such as keys, are never read: only their presence counts."""
 
-    def __init__(self, workspace: str, surveyor: Surveyor, survey: Survey, named: Sequence[str], opaque: Sequence[str]):
+    def __init__(
+        self, workspace: str, surveyor: Surveyor, survey: ProtectedPaths, named: Sequence[str], opaque: Sequence[str]
+    ):
         self._workspace, self._surveyor, self._named, self._opaque = workspace, surveyor, named, opaque
         self.survey, self._began = survey, time.time_ns()
         self._established = {_inode(repository) for repository in survey.repositories}

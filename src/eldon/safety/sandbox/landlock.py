@@ -1,7 +1,6 @@
 """The Landlock tier, which needs only Linux 5.19. Landlock bounds files, and seccomp the rest."""
 
 import os
-import socket
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -27,7 +26,6 @@ _FIXED_GRANTS = (
     ("/proc", _READ_FILE | _LIST),  # Landlock itself keeps other processes' memory and environment closed.
 )
 _OWN_SIGNALS_AND_SOCKETS = 0b11
-_NETWORK_FAMILIES = (socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK)
 # The first four would get round the referee, and System V objects are shared by all of a user's programs.
 _ABSENT = (
     *("openat2", "setxattrat", "removexattrat", "file_setattr"),
@@ -43,7 +41,7 @@ def orders(argv: Sequence[str], view: View) -> dict[str, Any]:
         referred += SIGNALLING
     return {
         "argv": list(argv),
-        "seccomp": seccomp.assemble(_NETWORK_FAMILIES if view.network else (), absent, referred),
+        "seccomp": seccomp.assemble(seccomp.NETWORK_FAMILIES if view.network else (), absent, referred),
         "landlock": {
             "handled": _EVERYTHING if version >= 3 else _EVERYTHING & ~_TRUNCATE,
             "scoped": _OWN_SIGNALS_AND_SOCKETS if has_scopes else 0,

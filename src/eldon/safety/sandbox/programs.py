@@ -10,8 +10,9 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from eldon.core import programs
 from eldon.safety.roots import Roots
-from eldon.safety.sandbox.paths import inside, trail
+from eldon.safety.sandbox.paths import inside
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store", "/home/linuxbrew/.linuxbrew"),
@@ -42,12 +43,12 @@ class Programs:
     def __init__(self, roots: Roots, cache: Path, on_path: Sequence[str]) -> None:
         self._workspace, self._user = str(roots.workspace), os.path.realpath(Path.home())
         self._virtualenvs = [os.path.join(self._workspace, name) for name in (".venv", "venv")]
-        self._ripgrep = str(cache / "programs" / "ripgrep")
+        self._ripgrep = programs.ripgrep_prefix(cache)
         # A relative entry would mean the current folder.
         self._on_path = [os.path.normpath(folder) for folder in on_path if os.path.isabs(folder)]
-        scripts, fallback = ("Scripts", r"Library\bin") if sys.platform == "win32" else ("bin", "bin")
+        scripts = "Scripts" if sys.platform == "win32" else "bin"
         own = [os.path.join(virtualenv, scripts) for virtualenv in self._virtualenvs]
-        last = [os.path.join(self._ripgrep, folder) for folder in ("bin", fallback)]
+        last = map(str, programs.bin_folders(self._ripgrep))
         self.search_path = list(dict.fromkeys([*own, *self._on_path, *last]))
 
     def which(self, name: str) -> str | None:
@@ -55,11 +56,11 @@ class Programs:
 
     def trusted(self, name: str) -> str | None:
         """A program that confined code can't have changed, for ELDON itself to run."""
-        found = filter(None, (_first(name, [folder]) for folder in self._on_path))
-        return next((path for path in found if self.is_trusted(path)), None)
+        found = programs.on_path(name, [Path(self._workspace)], self._on_path)
+        return str(found) if found else None
 
     def is_trusted(self, program: str) -> bool:
-        return os.path.isabs(program) and not any(inside(step, self._workspace) for step in trail(program))
+        return programs.is_trusted(Path(program), [Path(self._workspace)])
 
     @cached_property
     def variables(self) -> dict[str, str]:
@@ -74,7 +75,7 @@ class Programs:
 
     def own(self) -> list[str]:
         """ELDON's own programs, which lie in a folder that is otherwise hidden."""
-        return [self._ripgrep]
+        return [str(self._ripgrep)]
 
     def installed(self) -> list[str]:
         """What must be readable, beyond the system's folders."""

@@ -21,6 +21,10 @@ class Sandbox:
         self._programs = Programs(roots, cache, os.get_exec_path())
         self._faults: list[str] = []
 
+    @classmethod
+    def from_settings(cls, settings: Settings, roots: Roots) -> "Sandbox":
+        return cls(roots, settings.sandbox, settings.home.cache)
+
     @property
     def name(self) -> str:
         if self._confinement:
@@ -65,7 +69,3 @@ class Sandbox:
         if not candidates and self._wanted != "auto":
             self._faults.append(f"this computer has no {self._wanted}")
         return None
-
-
-def choose_sandbox(settings: Settings, roots: Roots) -> Sandbox:
-    return Sandbox(roots, settings.sandbox, settings.home.cache)

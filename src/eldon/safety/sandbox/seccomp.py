@@ -13,6 +13,9 @@ assert sys.platform == "linux"
 
 Code = list[bytes]
 
+NETWORK_FAMILIES = (socket.AF_INET, socket.AF_INET6, socket.AF_NETLINK)
+"""No Unix sockets: one in a visible folder leads out, whatever the network is."""
+
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _KILL, _FAIL, _REFER, _ALLOW = 0x80000000, 0x50000, 0x7FC00000, 0x7FFF0000
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16

@@ -18,7 +18,7 @@ _WANTED = {name.partition("/")[0]: name for name in (*KEYS_ANYWHERE, *SELF_RUNNI
 
 
 @dataclass
-class Survey:
+class ProtectedPaths:
     """Each list is nearest first."""
 
     keys: list[str] = field(default_factory=list)
@@ -43,15 +43,15 @@ class Surveyor:
         self._skipped = skipped
         self._listings: dict[str, _Listing] = {}
 
-    def before(self, top: str) -> Survey:
+    def before(self, top: str) -> ProtectedPaths:
         return self._survey(top, MAX_FOLDERS, None, time.time_ns() * 2)
 
-    def after(self, top: str, before: Survey, since_ns: int) -> Survey:
+    def after(self, top: str, before: ProtectedPaths, since_ns: int) -> ProtectedPaths:
         """As deep as `before` went, however many folders have been made, or locked, since."""
         return self._survey(top, None, before.depth, since_ns - SETTLING_NS)
 
-    def _survey(self, top: str, most: int | None, deepest: int | None, unlock_from_ns: int) -> Survey:
-        survey, level, depth, seen = Survey(), [top], 0, 0
+    def _survey(self, top: str, most: int | None, deepest: int | None, unlock_from_ns: int) -> ProtectedPaths:
+        survey, level, depth, seen = ProtectedPaths(), [top], 0, 0
         while level:
             if depth == deepest or (most is not None and (seen := seen + len(level)) > most):
                 survey.depth = depth

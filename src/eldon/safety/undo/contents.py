@@ -25,10 +25,7 @@ def open_file(path: bytes) -> BufferedReader:
 
 
 def digest_of(file: BufferedReader) -> bytes:
-    digest = hashlib.sha256()
-    while chunk := file.read(_CHUNK):
-        digest.update(chunk)
-    return digest.digest()
+    return hashlib.file_digest(file, "sha256").digest()
 
 
 class Contents:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from eldon.core.files import decode
+from eldon.core.files import decode, shown_path
 from eldon.core.home import Home
 from eldon.core.text import well_formed
 from eldon.safety.roots import Roots
@@ -32,8 +32,7 @@ def unified_diff(database: Database, home: Home, workspace: Path, run_ids: Seque
 
 def shown(path: Path, workspace: Path) -> str:
     """`path` on one line, for people."""
-    name = path.relative_to(workspace).as_posix() if path.is_relative_to(workspace) else str(path)
-    return well_formed(name).replace("\n", "\\n")
+    return well_formed(shown_path(path, workspace)).replace("\n", "\\n")
 
 
 def _joined(changes: list[Change]) -> list[Change]:

@@ -1,7 +1,6 @@
 """Putting files back as they were."""
 
 import os
-import secrets
 import stat
 import sys
 import time
@@ -15,6 +14,7 @@ from pathlib import Path
 from filelock import Timeout
 
 from eldon.core.errors import EldonError
+from eldon.core.files import draft_for
 from eldon.core.home import Home
 from eldon.safety.roots import Roots
 from eldon.safety.undo.contents import Contents, digest_of
@@ -146,7 +146,7 @@ class _Restorer:
         return True
 
     def _write(self, path: Path, target: Version, *, is_missing: bool) -> None:
-        draft = path.with_name(f".eldon-{secrets.token_hex(6)}.tmp")
+        draft = draft_for(path)
         try:
             if target.kind == "link":
                 draft.symlink_to(os.fsdecode(target.content))

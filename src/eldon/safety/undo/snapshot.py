@@ -1,7 +1,6 @@
 """A workspace at one moment, with a copy of each file, and what differs between two such moments."""
 
 import os
-import re
 import shutil
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
@@ -9,6 +8,7 @@ from stat import S_ISREG
 
 from msgspec import Struct
 
+from eldon.core.files import DRAFT
 from eldon.core.text import count
 from eldon.safety.roots import Roots
 from eldon.safety.undo.contents import Contents
@@ -21,8 +21,6 @@ TOO_MANY = f"the workspace has over {MAX_ENTRIES:,} files and folders, too many 
 _SECOND = 10**9
 _DOUBTED = Stamp(0, -1, 0, 0, 0, 0)
 """Matches nothing, so the path is looked at again."""
-_DRAFT = re.compile(rb"\.eldon-[0-9a-f]{12}\.tmp$")
-"""What `write_atomically` is about to rename."""
 
 
 class Snapshot(Struct, frozen=True):
@@ -107,8 +105,7 @@ class Survey:
 
 def differences(before: Snapshot, after: Snapshot) -> Iterator[Change]:
     old, new = before.versions, after.versions
-    paths = [*(path for path, version in new.items() if old.get(path) is not version), *(old.keys() - new.keys())]
-    paths = [path for path in paths if not _DRAFT.search(path)]
+    paths = [path for path in _paths_in_changed_folders(before.folders, after.folders) if not DRAFT.search(path)]
     changed = [(path, old.get(path), new.get(path)) for path in paths if not same(old.get(path), new.get(path))]
     revealed, hidden = before.unlisted - after.unlisted, after.unlisted - before.unlisted
     # If something with no copy is gone, what is new may be that very thing under another name.
@@ -117,6 +114,13 @@ def differences(before: Snapshot, after: Snapshot) -> Iterator[Change]:
     for path, was, now in changed:
         if not _is_below(path, revealed):
             yield Change(path, was, now, sure=not (_is_below(path, hidden) or (lost_track and was is None)))
+
+
+def _paths_in_changed_folders(before: Folders, after: Folders) -> Iterator[bytes]:
+    """`Survey.take` gives a folder new stamps whenever it touches a version in it."""
+    for folder in after | before:
+        if before.get(folder) is not after.get(folder):
+            yield from (folder + name for name in after.get(folder, {}) | before.get(folder, {}))
 
 
 def _bytes_in(stamps: Iterable[Stamp]) -> int:

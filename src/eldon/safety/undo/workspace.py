@@ -50,6 +50,8 @@ class Workspace:
         self._folder = workspaces_folder(home) / hashlib.sha256(os.fsencode(roots.workspace)).hexdigest()[:24]
         self._name = secrets.token_bytes(8)
         self._snapshot: Snapshot | None = None
+        self._saved: Snapshot | None = None
+        """What is on disk, which may have older stamps."""
 
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[bool]:
@@ -85,7 +87,8 @@ class Workspace:
         return Step.open(self._folder, run_id)
 
     def survey(self, steps: Sequence[Step] = ()) -> Survey:
-        self._snapshot = self._snapshot or load_snapshot(self._folder)
+        if self._snapshot is None:
+            self._snapshot = self._saved = load_snapshot(self._folder)
         previous = self._snapshot or Snapshot()
         known = previous.versions if any(step.run_id for step in steps) else ()
         listing = list_workspace(self._roots, known, previous.folders if previous.is_complete else {}, self._own_disk)
@@ -95,10 +98,12 @@ class Workspace:
         """Make `snapshot` the newest, and close the steps that have ended. All but `witness` were killed."""
         if steps:
             self._record(steps, survey, snapshot, witness)
-        old = self._snapshot
+        saved = self._saved
         # Newer stamps only save time, so they can wait for the end of the step.
-        if steps or not old or (old.versions, old.unlisted) != (snapshot.versions, snapshot.unlisted):
+        can_wait = saved and not steps and (saved.versions, saved.unlisted) == (snapshot.versions, snapshot.unlisted)
+        if not can_wait and snapshot != saved:
             write_atomically(self._folder / SNAPSHOT, msgspec.msgpack.encode(snapshot), durable=False)
+            self._saved = snapshot
         write_atomically(self._folder / SURVEYED, b"%d" % survey.listing.started, durable=False)
         self._snapshot = snapshot
         for step in steps:  # Last, or a crash would leave a shared change to the others alone.
@@ -159,6 +164,6 @@ class Workspace:
         holder = self._folder / "holder"
         was_ours = holder.exists() and holder.read_bytes() == self._name
         if not was_ours:
-            self._snapshot = None
+            self._snapshot = self._saved = None
             holder.write_bytes(self._name)
         return was_ours

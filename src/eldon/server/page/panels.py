@@ -11,7 +11,7 @@ from eldon.agent.runtime import Runtime
 from eldon.core.errors import EldonError
 from eldon.core.threads import in_thread
 from eldon.safety.roots import Roots
-from eldon.safety.sandbox import choose_sandbox
+from eldon.safety.sandbox import Sandbox
 from eldon.schedule.by_hand import run_now
 from eldon.schedule.overview import overview
 from eldon.schedule.timetable import Timetable
@@ -89,7 +89,7 @@ class Setup:
 
     async def state(self) -> dict[str, Any]:
         settings, backend = self._runtime.settings, self._backend
-        sandbox = choose_sandbox(settings, Roots(settings.workspace, settings.home))
+        sandbox = Sandbox.from_settings(settings, Roots(settings.workspace, settings.home))
         return await self.pulse() | {
             "version": __version__,
             "home": str(settings.home.root),

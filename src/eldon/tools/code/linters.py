@@ -10,8 +10,8 @@ from typing import NamedTuple
 from eldon.core.errors import ToolError
 from eldon.core.text import head
 from eldon.core.threads import in_thread
-from eldon.tools.code.exchange import exchange
 from eldon.tools.context import ToolContext
+from eldon.tools.exchange import exchange
 
 SECONDS = 120
 

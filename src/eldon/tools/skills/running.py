@@ -11,9 +11,9 @@ from eldon.core.events import Question
 from eldon.core.messages import Arguments
 from eldon.core.text import tail
 from eldon.core.tool import Effect, Tool
-from eldon.tools.code.exchange import exchange
 from eldon.tools.confined import DEADLINE, python_for
 from eldon.tools.context import ToolContext
+from eldon.tools.exchange import exchange
 from eldon.tools.skills.source import Skill
 
 _NETWORK_IMPORT = re.compile(
