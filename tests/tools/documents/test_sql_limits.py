@@ -1,8 +1,10 @@
 import asyncio
+from contextlib import aclosing
 
 import psutil
 import pytest
 
+from eldon.core.settings import Settings
 from eldon.tools.documents import worker
 from tests.support.loopback import loopback
 from tests.support.script import call
@@ -79,3 +81,13 @@ async def test_a_crash_of_the_reader_is_an_error_like_any_other(eldon):
 async def test_the_file_itself_must_be_within_the_roots(eldon, tmp_path):
     (tmp_path / "a.csv").write_text(TABLE)
     assert "outside the workspace" in await eldon.error("table_query", path=str(tmp_path / "a.csv"))
+
+
+async def test_an_idle_worker_ends_and_the_next_call_starts_another(eldon, monkeypatch):
+    monkeypatch.setattr(worker, "IDLE_SECONDS", 0)
+    async with aclosing(worker.Worker(Settings.load())) as reader:
+        for _ in range(2):
+            assert await reader.call("words:indexed", str, "A") == "a"
+            started = reader._pid
+            while psutil.pid_exists(started):
+                await asyncio.sleep(0.01)

@@ -1,7 +1,7 @@
 import csv
 import io
 import json
-from datetime import date
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 import duckdb
@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eldon.core.text import estimate_tokens
+from eldon.tools.documents.tables import loaded
 from tests.support.script import call
 from tests.tools.documents.samples import saved, workbook
 
@@ -135,6 +136,14 @@ def test_parquet_keeps_its_types(query, tmp_path):
         (["12,5 %", "50%"], "0.625"),
         (["-R$ 5,50", "R$ -1,00", "R$ 10"], "3.5"),
         (["2.5 kg", "3 kg"], "5.5"),
+        (["$1.5m", "$750", "$2m"], "3500750"),
+        (["£1.25bn", "-£20K", "(£3M)"], "1246980000"),
+        (["1.5m", "2 m"], "3.5"),
+        (["$5 USD", "$7"], "12"),
+        (["1e5", "2e6"], "2100000"),
+        (["12e3", "1.5e3"], "13500"),
+        (["3.1", "3.10"], "6.2"),
+        (["1.200.000.000", "2.100.000.000"], "3300000000"),
         (["１２．０", "N/A", "", "-", "#N/A", "3"], "15"),
     ],
 )
@@ -205,7 +214,7 @@ def test_day_or_month_first_is_asked_only_of_a_query_that_needs_it(query):
     assert "Shown as text" in query(content, "SELECT * FROM t")
 
 
-@pytest.mark.parametrize("cells", [["$5", "€7"], ["5%", "7"], ["2 kg", "500 g"]])
+@pytest.mark.parametrize("cells", [["$5", "€7"], ["5%", "7"], ["2 kg", "500 g"], ["$5 USD", "$7 CAD"]])
 def test_different_units_are_not_added(query, cells):
     assert f'"{cells[0]}" in line 2 but "{cells[1]}" in line 3' in query(amounts(*cells))
 
@@ -339,3 +348,94 @@ def test_the_table_may_be_named_after_its_file(query, table):
     sql = f"SELECT sum(amount) FROM {table} WHERE name <> 'from amount'"
 
     assert value(query(CLEAN, sql, name="amount.csv")) == "1221.25"
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [("ip", ["192.168.100.200", "192.168.100.201"]), ("sku", ["1e5", "12e3"]), ("Version", ["3.10", "3.1"])],
+)
+def test_codes_that_look_like_numbers_stay_as_written(query, header, cells):
+    content = f"{header},amount\n{cells[0]},1\n{cells[1]},5\n"
+    assert value(query(content, f"SELECT max({header}), sum(amount) FROM t WHERE {header} = '{cells[0]}'")) == (
+        f"{cells[0]} | 1"
+    )
+
+
+def test_numbers_that_may_be_codes_are_noted(query):
+    assert "text=amount" in query(amounts("1e5", "4e2"))
+    found = query(amounts("3.10", "3.1"), "SELECT count(*) FROM t WHERE amount = '3.10'")
+    assert value(found) == "2" and '"3.1" in line 3, which equals 3.10' in found
+    assert "[" not in query(amounts("3.10", "3.1"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "latest"),
+    [
+        (["9:30", "10:15", "N/A"], "10:15:00"),
+        (["11:30 AM", "9:05pm", "12 am", "13:00"], "21:05:00"),
+        (["9:00:00", "130:00:00", "-1:00:00"], "130:00:00"),
+    ],
+)
+def test_times_sort_as_times(query, cells, latest):
+    assert value(query(days(*cells), "SELECT max(day) FROM t")) == latest
+
+
+def test_a_workbooks_times_and_durations_keep_their_order(query):
+    rows = [["run", "start"], [timedelta(hours=9), time(9, 30)], [timedelta(hours=30), time(10, 15)]]
+    assert value(query(workbook(Data=rows), "SELECT max(run), max(start) FROM t", "a.xlsx")) == "30:00:00 | 10:15:00"
+
+
+def test_durations_add_up_without_their_total(query):
+    content = amounts("17:30", "8:15") + "Total;25:45\n"
+    assert "to_seconds(sum(epoch(column)))" in query(content)
+    assert value(query(content, "SELECT to_seconds(sum(epoch(amount))) FROM t")) == "25:45:00"
+    assert "hours or minutes" in query(amounts("59:30", "1:02:10"))
+
+
+def test_a_two_digit_year_is_not_put_in_the_future_unasked(query):
+    content, sql = days("25/03/68", "13/01/90", "14/01/05"), "SELECT min(day), max(day) FROM t"
+    assert '"25/03/68" in line 2' in query(content, sql) and "years=past" in query(content, sql)
+    assert value(query(content, sql, options="years=past")) == "1968-03-25 | 2005-01-14"
+    assert value(query(content, sql, options="years=future")) == "1990-01-13 | 2068-03-25"
+    assert value(query(content.replace("day", "born"), "SELECT min(born) FROM t")) == "1968-03-25"
+    next_year = datetime.now(UTC).year + 1
+    soon = query(days(f"25/03/{next_year % 100}"), "SELECT year(day) FROM t")
+    assert value(soon) == str(next_year) and "years=past" in soon
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "name,status,2024 score\nann,new,pending\nbob,active,5\ncy,gone,7\n"),
+        ("a.csv", "name,status,2024\nann,active,pending\nbob,active,5\ncy,gone,7\n"),
+        ("a.csv", "task,hours\nwrite docs,3\nfix bug,4\ncall the new supplier,\n"),
+        ("a.csv", "subject,replies\nRe: rent,3\nRe: keys,4\nRe: bins,\n"),
+        ("a.json", '[{"dish": "Tea", "price": 5}, {"dish": "Rice", "price": 7}, {"dish": "Dim Sum", "price": 12}]'),
+        ("a.json", '[{"rating": "good", "x": 3}, {"rating": "poor", "x": 1}, {"rating": "average", "x": 9}]'),
+    ],
+    ids=range(6),
+)
+def test_real_rows_are_not_taken_for_a_header_a_footnote_or_a_total(query, name, content):
+    assert value(query(content, "SELECT count(*) FROM t", name)) == "3"
+
+
+def test_a_name_that_sounds_like_a_total_and_adds_up_by_chance_is_asked_about(query):
+    assert "Is line 4 (Dim Sum, 12) data" in query("dish,amount\nTea,5\nRice,7\nDim Sum,12\nSoup,4\n")
+
+
+def test_an_option_that_cannot_be_obeyed_says_so(query):
+    assert 'zipp, which is not a column. The columns are "zip"' in query("zip\n1001\n", "", options="text=zipp")
+    assert value(query('"a, b",c\n1,2\n', "", options="text=a, b,c")) == '"a, b" text | c text'
+    assert '"2.5" in line 3, which is not a number' in query(amounts("1.234", "2.5"), options="decimal=comma")
+    assert "decimal=comma doesn't apply" in query(amounts("1.25", "2.5"), options="decimal=comma")
+
+
+def test_a_file_is_loaded_once_and_again_when_it_changes(query, monkeypatch):
+    loads, read_grid = [], loaded.read_grid
+    monkeypatch.setattr(loaded, "read_grid", lambda *given, glance: loads.append(1) or read_grid(*given, glance=glance))
+    content = amounts("$1", "$5") + "Total;$6\n"
+    first = query(content)
+    assert "2 rows" in query(content, "") and "The table is t" in query(content, "SELECT price FROM t")
+    assert query(content) == first and len(loads) == 1
+    assert value(query(content, options="totals=keep")) == "12"
+    assert value(query(content.replace("5", "7").replace("6", "8"), options="totals=keep")) == "16"

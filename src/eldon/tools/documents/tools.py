@@ -47,4 +47,4 @@ async def table_query(ctx: ToolContext, path: str, sql: str = "", sheet: str = "
 
     file, worker = existing_file(ctx, path), ctx.resources.get(Worker)
     with TemporaryDirectory(prefix="table-", dir=ctx.settings.home.root, ignore_cleanup_errors=True) as scratch:
-        return await worker.call("tables.query:answer", str, str(file), sql, sheet, options, scratch, str(ctx.budget))
+        return await worker.call("tables.query:Queries", str, str(file), sql, sheet, options, scratch, str(ctx.budget))

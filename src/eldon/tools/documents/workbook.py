@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from python_calamine import (
@@ -78,6 +78,10 @@ def _spelled(cell: object) -> str:
         return spelled_number(cell)
     if isinstance(cell, datetime):
         return cell.isoformat(" ", "seconds")
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(round(abs(cell.total_seconds()), 3), 60)
+        sign, fraction = "-" * (cell.days < 0), f"{seconds:06.3f}".removesuffix(".000")
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{fraction}"
     return cell.value if isinstance(cell, CellError) else str(cell)
 
 

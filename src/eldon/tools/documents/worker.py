@@ -12,7 +12,9 @@ import os
 import pkgutil
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import TypeVar
 
 import msgspec
@@ -25,6 +27,8 @@ T = TypeVar("T")
 
 MAX_MEMORY = 2 << 30
 MAX_SECONDS = 60
+IDLE_SECONDS = 300
+"""Then it ends, and gives back the memory of what it last read."""
 _LOOK_EVERY = 0.05
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 """A big file makes millions, none of them garbage."""
@@ -37,10 +41,16 @@ class Worker:
         self._turn = asyncio.Lock()
         self._process: Process | None = None
         self._pid = 0
+        self._dismissal: asyncio.TimerHandle | None = None
 
     async def call(self, function: str, result: type[T], *arguments: str) -> T:
-        """What `function`, given as `module:name` within this package, returns."""
+        """What `function`, given as `module:name` within this package, returns.
+
+        A class stands for a callable instance of it, which lasts until something else is called.
+        """
         async with self._turn:
+            if self._dismissal:
+                self._dismissal.cancel()
             try:
                 async with asyncio.timeout(MAX_SECONDS):
                     reply = await self._exchange(json.dumps([f"{__package__}.{function}", *arguments]))
@@ -50,6 +60,8 @@ class Worker:
             except BaseException:
                 await self.aclose()
                 raise
+            assert self._process and self._process.stdin
+            self._dismissal = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._process.stdin.close)
         problem, value = json.loads(reply)
         if problem:
             raise ToolError(problem)
@@ -63,6 +75,8 @@ class Worker:
             await process.communicate()
 
     async def _exchange(self, request: str) -> bytes:
+        if self._process and self._process.stdin and self._process.stdin.is_closing():
+            await self.aclose()
         if self._process is None or self._process.returncode is not None:
             self._process = await asyncio.create_subprocess_exec(
                 *_COMMAND, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=MAX_MEMORY
@@ -86,6 +100,13 @@ async def _next_line(process: Process) -> bytes:
     return line
 
 
+@lru_cache(maxsize=1)
+def _callable(name: str) -> Callable[..., object]:
+    found = pkgutil.resolve_name(name)
+    work: Callable[..., object] = found() if isinstance(found, type) else found
+    return work
+
+
 def serve() -> None:
     # Libraries print to standard output, so the replies get a copy of it that is theirs alone.
     replies = os.fdopen(os.dup(1), "w")
@@ -97,7 +118,7 @@ def serve() -> None:
         # Ends work that hangs after ELDON itself was killed.
         faulthandler.dump_traceback_later(MAX_SECONDS * 2, exit=True)
         try:
-            reply = [None, msgspec.to_builtins(pkgutil.resolve_name(function)(*arguments))]
+            reply = [None, msgspec.to_builtins(_callable(function)(*arguments))]
         except Exception as error:
             reply = [explain(error), None]
         faulthandler.cancel_dump_traceback_later()

@@ -29,14 +29,16 @@ class Body:
         self._load(grid, staging)
         if not (top := self.rows(limit=_SAMPLE_ROWS)):
             raise ToolError("The file is empty.")
-        has_keys = grid.first == 0
-        header = top[0] if has_keys else self._header(top)
+        self.has_keys = grid.first == 0
+        """Its rows are records, which a program wrote."""
+        header = top[0] if self.has_keys else self._header(top)
         self._drop_header(header, top)
-        if not has_keys:
+        if not self.has_keys:
             self._drop_footnotes(header or top[0])
         self.sample = self.rows(limit=_SAMPLE_ROWS)
         self.columns = self._columns(header, top)
         """The position of each column, by its name."""
+        options.check_columns(self.columns)
 
     def fetch(self, sql: str, *parameters: object) -> list[Any]:
         return self.database.execute(sql, parameters).fetchall()
@@ -117,9 +119,13 @@ class Body:
         )
 
     def _drop_footnotes(self, header: Row) -> None:
-        if (footnote := first_footnote(header, self.last_rows(_SAMPLE_ROWS))) and not self.options.last:
+        if self.options.last or not (tail := self.last_rows(_SAMPLE_ROWS)):
+            return
+        if footnote := first_footnote(header, tail):
             self.drop("line >= ?", footnote.line)
             self.notes.append(f"Left out the footnotes, from {self.quoted(footnote)}.")
+        elif len(header.filled) > 1 and (last := tail[0]).is_lone_sentence:
+            self.notes.append(f'Kept {self.quoted(last)}. If it is a footnote, pass options "last={last.line - 1}".')
 
     def _columns(self, header: Row | None, top: Sequence[Row]) -> dict[str, int]:
         widths = self.fetch(f"SELECT {_WIDTH} AS width, min(line) FROM lines GROUP BY width ORDER BY count(*) DESC, 2")

@@ -1,6 +1,7 @@
 """Dates as people write them: 2024-01-31, 31/01/2024, 31.1.24, Jan 31, 2024, with or without a time."""
 
 import re
+from datetime import UTC, datetime
 
 from eldon.tools.documents.tables.column import Column, Unclear, matches
 
@@ -12,6 +13,10 @@ _ISO_TIME = r"(?:[ T][\d:.]+ ?(?:Z|UTC|[-+][\d:]+)?)?"
 _SERIAL = r"[2-5]\d{4}"
 _DATE_HEADER = re.compile(r"(?:^|[ _])(?:date|datum|fecha)$", re.IGNORECASE)
 _WITH_OFFSET = r".*:\d\d(?:\.\d+)? ?[-+]\d\d(?::?\d\d)?"
+_SHORT_YEAR = r"^\d\d?[-/. ]\w+[-/. ](\d\d)(?:[ T]|$)"
+_LAST_YEAR_OF_THIS_CENTURY = 68  # As strptime reads %y.
+_YEARS_PLANNED_AHEAD = 10
+_BIRTH_HEADER = re.compile(r"birth|born|geburt|geboren|naissance|nacimiento|\bdob\b", re.IGNORECASE)
 
 # Two-digit years come first, since %Y would read 24 as the year 24.
 _YEARS = ("%y", "%Y")
@@ -49,6 +54,7 @@ def as_date(column: Column) -> str | None:
             is_day_first = column.body.options.dates == "dmy"
     value = day_first if is_day_first else month_first
     column.insist(f"{value} IS NOT NULL", "date")
+    value = _in_its_century(column, value)
     if not column.first("contains(cell, ':')"):
         return f"({value})::DATE"
     if not column.first(matches(_WITH_OFFSET)):
@@ -65,13 +71,35 @@ def as_serial_date(column: Column) -> str | None:
     return "DATE '1899-12-30' + TRY_CAST(cell AS INTEGER)"
 
 
+def _in_its_century(column: Column, value: str) -> str:
+    """`value` reads 25/03/55 as 2055, which suits a lease and not a birthday."""
+    this_year, option = datetime.now(UTC).year % 100, column.body.options.years
+
+    def is_ahead(by: int) -> str:
+        year = f"TRY_CAST(regexp_extract(cell, '{_SHORT_YEAR}', 1) AS INTEGER)"
+        return f"{year} BETWEEN {this_year + by + 1} AND {_LAST_YEAR_OF_THIS_CENTURY}"
+
+    if option == "future" or not column.share_like(f"{_SHORT_YEAR}.*") or not (ahead := column.first(is_ahead(0))):
+        return value
+    if option == "past" or _BIRTH_HEADER.search(column.name):
+        column.body.notes.append(f"{column.holds(ahead)}, read as in the 1900s.")
+        return f"({value}) - to_years(if({is_ahead(0)}, 100, 0))"
+    if far_ahead := column.first(is_ahead(_YEARS_PLANNED_AHEAD)):
+        raise Unclear(
+            f"{column.holds(far_ahead)}, which could be in the 1900s or the 2000s",
+            'Pass options "years=past" or "years=future".',
+        )
+    column.body.notes.append(f'{column.holds(ahead)}, read as in the future. If not, pass options "years=past".')
+    return value
+
+
 def _parsed(column: Column, dates: list[str]) -> str:
     """SQL that reads the spellings found in the column, of ISO's and those in `dates`."""
     is_iso = matches(_YEAR_FIRST + _ISO_TIME)
     if not column.first(f"NOT {is_iso}"):
         return "TRY_CAST(cell AS TIMESTAMP)"
     # A format that fails is slow, so only those that fit some early cell are tried on them all.
-    formats = [date + time for date in dates for time in _TIMES]
+    formats = [day + time for day in dates for time in _TIMES]
     trials = ", ".join(f"count(try_strptime(cell, '{spelling}'))" for spelling in formats)
     early = f"FROM {column.table} WHERE {matches(_DATE)} AND NOT {is_iso} LIMIT 1000"
     [counts] = column.body.fetch(f"SELECT {trials} FROM ({early})")

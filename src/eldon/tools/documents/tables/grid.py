@@ -48,6 +48,8 @@ class Grid:
     separator: str = ""
     """What stood between the cells, if the file is text."""
     notes: list[str] = field(default_factory=list)
+    has_rivals: bool = False
+    """It is the first of several sheets, and no query can be taken to mean it."""
 
 
 def joined(rows: Iterable[Sequence[str]]) -> str:

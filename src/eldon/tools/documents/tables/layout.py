@@ -10,7 +10,13 @@ from eldon.tools.documents.tables.numbers import looks_numeric
 
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _DATE_OR_TIME = re.compile(r"\d[\d\WTZ]*")
-_FOOTNOTE = re.compile(r"[*†#(\[`©]|(?:sources?|notes?|quelle|end of)\b|.*:|(?:\S+ ){3}", re.IGNORECASE)
+_NUMBERED_NAME = re.compile(r"\d+(?:st|nd|rd|th)?[-_ ]?[^\W\d]{2}\D*")
+"""Such as "2024 score" or "1st name"."""
+_FOOTNOTE_SIGNS = [
+    re.compile(sign, re.IGNORECASE)
+    for sign in (r"[*†#(\[`©]", r"(?:sources?|notes?|quelle|end of)\b", ".*:", r"(?:\S+ ){3}.*\.$")
+]
+_SENTENCE = re.compile(r"(?:\S+ ){3}")
 
 
 class Row(NamedTuple):
@@ -23,7 +29,12 @@ class Row(NamedTuple):
 
     @property
     def is_words(self) -> bool:
-        return not any(cell[:1].isdigit() for cell in self.cells)
+        numbered = (cell for cell in self.cells if cell[:1].isdigit())
+        return all(_NUMBERED_NAME.fullmatch(cell) and not looks_numeric(cell) for cell in numbered)
+
+    @property
+    def is_lone_sentence(self) -> bool:
+        return len(self.filled) == 1 and _SENTENCE.match(self.cells[min(self.filled)]) is not None
 
     @property
     def numbers(self) -> set[int]:
@@ -44,9 +55,12 @@ def find_header(rows: Sequence[Row]) -> Row | None:
         following = next((row for row in wide if row.line > first_data.line), first_data)
         return first_data if following.numbers & (first_data.filled - first_data.numbers) else None
 
+    values = {(index, row.cells[index]) for row in wide if row.numbers for index in row.filled}
+
     def likelihood(row: Row) -> tuple[int, ...]:
         blank_lines_above = row.line - rows.index(row)
-        return len(row.filled | {0}), row.is_words, len(row.filled), blank_lines_above
+        shares_no_value = values.isdisjoint(enumerate(row.cells))
+        return len(row.filled | {0}), shares_no_value, row.is_words, len(row.filled), blank_lines_above
 
     header = max(above, key=likelihood)
     below = rows[rows.index(header) + 1]
@@ -68,17 +82,34 @@ def first_footnote(header: Row, tail: Sequence[Row]) -> Row | None:
     """`tail` is the last rows, from the bottom up. A row with a name and nothing else may still be data."""
     footnote: Row | None = None
     for row, before in pairwise(tail):
-        has_values = any(looks_numeric(cell) or _DATE_OR_TIME.fullmatch(cell) for cell in row.cells)
-        if has_values or len(row.filled) * 2 > len(header.filled):
+        if any(map(_is_value, row.cells)) or len(row.filled) * 2 > len(header.filled):
             break
         is_apart, is_wide = row.line > before.line + 1, len(header.filled) > 4
         if len(row.filled) == 1:
-            is_footnote = is_apart or bool((is_wide and footnote) or _FOOTNOTE.match(row.cells[min(row.filled)]))
+            is_footnote = is_apart or bool(is_wide and footnote) or _reads_as_footnote(row, tail)
         else:
             is_footnote = is_apart and is_wide
         if is_footnote:
             footnote = row
     return footnote
+
+
+def _reads_as_footnote(row: Row, tail: Sequence[Row]) -> bool:
+    """`row` has one cell filled. It is data unless that is unlike the cells above it."""
+    [index] = row.filled
+    data = [other for other in tail if len(other.filled) > 1 and index in other.filled]
+    above = [other.cells[index] for other in data]
+    if any(
+        sign.match(row.cells[index]) and sum(map(bool, map(sign.match, above))) * 2 <= len(above)
+        for sign in _FOOTNOTE_SIGNS
+    ):
+        return True
+    lacks_separators = all(len(other.cells) > len(row.cells) for other in data)
+    return row.is_lone_sentence and (lacks_separators or all(map(_is_value, above)))
+
+
+def _is_value(cell: str) -> bool:
+    return looks_numeric(cell) or _DATE_OR_TIME.fullmatch(cell) is not None
 
 
 def column_names(header: Row | None, rows: Sequence[Row], width: int) -> list[str]:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from itertools import combinations
 
+from eldon.tools.documents.tables.codes import IDENTIFIER, holds_codes
 from eldon.tools.documents.tables.column import Column, Unclear, matches
 from eldon.tools.documents.tables.options import lists
 
@@ -12,8 +14,9 @@ _CURRENCY = f"[A-Z]{{0,2}}[$€£¥￥₹₩₽₺₪฿]|{_CODES}"
 _MEASURES = "%|[mk]?g|[mck]?m|m?[lL]|lbs?|oz|ft|mi|h|min|m?s|[kKMGT]B|kWh|°[CF]|pcs|units?|days?|円|元"
 _UNIT = f"{_CURRENCY}|{_MEASURES}"
 _WHOLE = r"-?(?:0|[1-9]\d{0,17})"
-# Zero-padded codes, telephone numbers, and digits too many for an amount.
-_IDENTIFIER = r"0\d+|\+\d{8,}|\d{19,}"
+# Only in a sum of money: 2m alone is two metres.
+_MAGNITUDES = {"[kK]": 10**3, "[mM]n?": 10**6, "[bB]n?": 10**9}
+_MAGNITUDE = f" *(?:{'|'.join(_MAGNITUDES)})"
 _MOST_EXACT_PLACES = 9
 
 
@@ -26,6 +29,7 @@ def _pattern(mark: str) -> str:
     return (
         rf"(?:[-+–] ?{before}|{before}[-+–]?){digits}{after}|{before}{digits}-{after}"
         rf"|{before}\( ?{before}{digits}{after} ?\){after}"
+        rf"|[-+–(]?(?:{_CURRENCY}) *[-+–]?{digits}{_MAGNITUDE}\)?"
     )
 
 
@@ -52,10 +56,12 @@ def as_number(column: Column) -> str | None:
         return None
     if not column.first(f"NOT {matches(_WHOLE)}"):
         return "TRY_CAST(cell AS BIGINT)"
-    mark = _decimal_mark(column)
-    if not mark and not is_forced and column.first(matches(_IDENTIFIER)):
+    if not is_forced and holds_codes(column):
         return None
-    mark = mark or "."
+    mark = _decimal_mark(column)
+    if not mark and not is_forced and column.first(matches(IDENTIFIER)):
+        return None
+    mark = _reconciled(column, mark) if mark else "."
     if column.first(f"NOT {matches(f'-?[0-9]{{1,29}}(?:[{mark}][0-9]+)?')}"):
         return _dressed_value(column, mark)
     kind = _exact_type(column, mark, f"strlen(cell) - strpos(cell, '{mark}')")
@@ -64,7 +70,7 @@ def as_number(column: Column) -> str | None:
 
 def why_text(column: Column) -> str:
     """For a query that has taken a column of text for numbers."""
-    cell = column.first(f"NOT {matches(_PATTERNS['.'])} OR {matches(_IDENTIFIER)}")
+    cell = column.first(f"NOT {matches(_PATTERNS['.'])} OR {matches(IDENTIFIER)}")
     if cell is None:
         return "" if column.first("true") else f'"{column.name}" has no values.'
     return f'{column.holds(cell)}. To read what numbers it has, pass options "blank={column.name}".'
@@ -94,6 +100,19 @@ def _decimal_mark(column: Column) -> str:
     )
 
 
+def _reconciled(column: Column, shown: str) -> str:
+    """The mark to read by, where the options may name another than the column has `shown`."""
+    option = column.body.options.decimal
+    if (asked := _MARKS.get(option, shown)) == shown:
+        return shown
+    as_asked, as_shown = matches(_PATTERNS[asked]), matches(_PATTERNS[shown])
+    if column.first(f"NOT {matches('[^.,]*')} AND {as_asked}"):
+        return asked
+    if column.body.separator and (contrary := column.first(f"{as_shown} AND NOT {as_asked}")):
+        column.body.notes.append(f"{column.holds(contrary)}, so decimal={option} doesn't apply to it.")
+    return shown
+
+
 def _presumed_mark(column: Column, example: str) -> str:
     """The decimal mark of a column that holds nothing more telling than 1,234; or ""."""
     body = column.body
@@ -114,11 +133,23 @@ def _dressed_value(column: Column, mark: str) -> str:
     text = f"replace(replace(cell, '{group}', ''), '{mark}', '.')"
     kind, scale = _exact_type(column, mark, f"strlen(regexp_extract(cell, '[{mark}][0-9]+')) - 1"), ""
     if column.first(f"NOT {matches('-?[0-9.,]+')}"):
-        scale = " * 0.01" if _common_unit(column, fits) == "%" else ""
+        scale = " * 0.01" if _common_unit(column, fits) == "%" else _magnitude(column)
         kind = "DOUBLE" if column.first(matches(r".*\d[eE][-+]?\d.*")) else kind
         digits = r"regexp_extract(regexp_replace({}, '[ ’\x27]', '', 'g'), '[\d.]+([eE][-+]?\d+)?')"
         text = f"if({matches('[^0-9]*[-–(].*|.*[0-9]-[^0-9]*')}, '-', '') || {digits.format(text)}"
     return f"CASE WHEN {fits} THEN ({text})::{kind}{scale} END"
+
+
+def _magnitude(column: Column) -> str:
+    """SQL that multiplies $1.5m by a million, or "" if the column has no such sums."""
+    if not column.first(_is_money_in(_MAGNITUDE)):
+        return ""
+    cases = " ".join(f"WHEN {_is_money_in(suffix)} THEN {factor}" for suffix, factor in _MAGNITUDES.items())
+    return f" * CASE {cases} ELSE 1 END"
+
+
+def _is_money_in(magnitude: str) -> str:
+    return matches(rf".*(?:{_CURRENCY}).*\d[-) ]*{magnitude}[) ]*")
 
 
 def _exact_type(column: Column, mark: str, places: str) -> str:
@@ -128,17 +159,22 @@ def _exact_type(column: Column, mark: str, places: str) -> str:
 
 
 def _common_unit(column: Column, fits: str) -> str:
-    units = dict(column.fetch(f"regexp_extract(cell, '({_UNIT})(?:[^A-Za-z]|$)', 1), min(line)", fits, "GROUP BY 1"))
-    named = sorted(filter(None, units), key=units.__getitem__)
-    # People leave out a currency sign here and there; 12 beside 12% is another matter.
-    if clash := named[1:] or ([""] if named == ["%"] and "" in units else []):
-        one, other = (column.first(f"line = {units[unit]}") for unit in (named[0], clash[0]))
+    bare = f"if({_is_money_in(_MAGNITUDE)}, regexp_replace(cell, '{_MAGNITUDE}[) ]*$', ''), cell)"
+    found = column.fetch(
+        f"regexp_extract_all({bare}, '({_UNIT})(?:[^A-Za-z]|$)', 1), min(line)", fits, "GROUP BY 1 ORDER BY 2"
+    )
+    named = next((units[0] for units, _ in found if units), "")
+    for (units, line), (others, other_line) in combinations(found, 2):
+        # People leave out a currency sign here and there; 12 beside 12% is another matter.
+        if ({*units} <= {*others} or {*others} <= {*units}) and ("%" in units) == ("%" in others):
+            continue
+        one, other = column.first(f"line = {line}"), column.first(f"line = {other_line}")
         assert one and other
         raise Unclear(
             f'{column.holds(one)} but "{other.text}" in {column.body.at(other.line)}: units differ',
             f'Correct the file, or pass options "text={column.name}".',
         )
     if named:
-        meaning = "a fraction: 12% is 0.12" if named == ["%"] else f"in {named[0]}"
+        meaning = "a fraction: 12% is 0.12" if named == "%" else f"in {named}"
         column.body.notes.append(f'"{column.name}" is {meaning}.')
-    return "".join(named)
+    return named

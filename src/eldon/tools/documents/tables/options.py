@@ -1,14 +1,17 @@
 """The `options` argument, which settles what a file leaves open."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from eldon.core.errors import ToolError
+from eldon.core.text import one_line
 
 _LINES = r"\d{1,9}(?:-\d{1,9})?(?:, *\d{1,9}(?:-\d{1,9})?)*"
 _VALUES = {
     "decimal": "point|comma",
     "dates": "dmy|mdy",
+    "years": "past|future",
     "separator": "comma|semicolon|tab|pipe|none",
     "quotes": "none",
     "header": r"\d{1,9}|none",
@@ -24,6 +27,7 @@ _VALUES = {
 class Options:
     decimal: str = ""
     dates: str = ""
+    years: str = ""
     separator: str = ""
     quotes: str = ""
     header: str = ""
@@ -46,10 +50,24 @@ class Options:
                 given[name] = f"{given[name]},{value}" if name in given and name in ("skip", "text", "blank") else value
         return cls(**given)
 
+    def check_columns(self, columns: Collection[str]) -> None:
+        unknown = f"{self.text},{self.blank}"
+        for column in sorted(columns, key=len, reverse=True):  # A name may hold a comma.
+            unknown = re.sub(_entry(column), "", unknown)
+        if unknown := unknown.strip(", "):
+            names = one_line(", ".join(f'"{column}"' for column in columns), 600)
+            raise ToolError(f"The options name {unknown}, which is not a column. The columns are {names}.")
+
     def skipped(self) -> list[tuple[int, int]]:
         """The first and last of each run of lines to leave out."""
         return [(int(first), int(last or first)) for first, last in re.findall(r"(\d+)(?:-(\d+))?", self.skip)]
 
 
 def lists(option: str, column: str) -> bool:
-    return re.search(rf"(?:^|,) *{re.escape(column.casefold())} *(?:,|$)", option) is not None
+    return re.search(_entry(column), option) is not None
+
+
+def _entry(column: str) -> str:
+    """A pattern for `column` within an option, which has lost its case and its quotation marks."""
+    name = re.escape(column.casefold().replace('"', ""))
+    return rf"(?:^|,) *'?{name}'? *(?=,|$)"

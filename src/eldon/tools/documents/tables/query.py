@@ -9,57 +9,68 @@ from duckdb import DuckDBPyConnection
 from eldon.core.errors import ToolError
 from eldon.core.text import estimate_tokens, head, one_line
 from eldon.tools.documents.document import contents
-from eldon.tools.documents.tables.body import Body
 from eldon.tools.documents.tables.grid import plain
+from eldon.tools.documents.tables.loaded import Loaded, Source
 from eldon.tools.documents.tables.options import Options
 from eldon.tools.documents.tables.showing import described, rows_of
-from eldon.tools.documents.tables.sources import read_grid
-from eldon.tools.documents.tables.totals import drop_totals
 from eldon.tools.documents.tables.typed import create_table, quoted
 from eldon.tools.documents.worker import MAX_MEMORY
 
 _MOST_DESCRIBED = 100
-_CONFIG: dict[str, str | bool | int | float | list[str]] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "allow_persistent_secrets": False,
-    "python_enable_replacements": False,
-    "temp_directory": "",
-    "memory_limit": f"{MAX_MEMORY * 3 // 4}B",
-}
 # What, in a parsed query, uses columns without naming them: *, #1, t(a, b), and t as a value.
 _ALL_COLUMNS = re.compile(r'"error":true|"STAR"|"POSITIONAL_REFERENCE"|"column_name_alias":\["|"column_names":\["t"\]')
 
 
-def answer(path: str, sql: str, sheet: str, options: str, scratch: str, budget: str) -> str:
-    file, staging, sql = Path(path), Path(scratch, "table"), plain(sql).strip()
-    sql = _with_table_t(sql, file)
-    settled, data = Options.parse(plain(options)), contents(file)
+class Queries:
+    """Keeps the last table loaded, since a look at its columns is usually followed by queries."""
+
+    def __init__(self) -> None:
+        self._table: Loaded | None = None
+
+    def __call__(self, path: str, sql: str, sheet: str, options: str, scratch: str, budget: str) -> str:
+        file, staging = Path(path), Path(scratch, "table")
+        source = Source(file, sheet, Options.parse(plain(options)), contents(file))
+        if self._table and self._table.source != source:
+            self._forget()
+        table = self._table = self._table or Loaded(source, staging)
+        try:
+            return _answer(table, _with_table_t(plain(sql).strip(), file), int(budget))
+        except ToolError as error:
+            raise ToolError(str(error).replace(str(staging), file.name)) from None
+        finally:
+            if not table.is_reusable:
+                self._forget()
+
+    def _forget(self) -> None:
+        if table := self._table:
+            self._table = None
+            table.database.close()
+
+
+def _answer(table: Loaded, sql: str, budget: int) -> str:
+    database = table.database
     columns: list[str] = []
     why_text: list[str] = []
-    with duckdb.connect(config=_CONFIG) as database:
-        try:
-            _seal(database, staging)
-            if sql:
-                _check_is_query(database, sql)
-            if data.startswith(b"PAR1") or file.suffix.lower() == ".parquet":
-                # A copy, since DuckDB would take a * in the file's own name for a pattern.
-                staging.write_bytes(data)
-                database.read_parquet(str(staging)).create_view("t")
-                notes, columns = [], database.table("t").columns
-            else:
-                body = Body(database, read_grid(file, data, sheet, settled, glance=not sql), staging, settled)
-                notes, columns = body.notes, list(body.columns)
-                drop_totals(body)
-                named = [name for name in columns if _names(sql, name)]
-                why_text = create_table(body, _wanted(database, sql, columns, named), named)
-            footer = f"\n[{head(' '.join(notes), int(budget) // 3)}]" if notes else ""
-            room = int(budget) - estimate_tokens(footer)
-            return (
-                rows_of(database.sql(sql), room) if sql else described(database.table("t"), len(columns), room)
-            ) + footer
-        except duckdb.Error as error:
-            raise ToolError(_advice(error, columns, why_text).replace(str(staging), file.name)) from None
+    try:
+        if sql:
+            _check_is_query(database, sql)
+        if table.source.is_parquet:
+            table.view_parquet()
+            notes, columns = [], database.table("t").columns
+        else:
+            body = table.body(glance=not sql)
+            notes, columns = body.notes, list(body.columns)
+            named = [name for name in columns if _names(sql, name)]
+            why_text = create_table(body, sql, _wanted(database, sql, columns, named), named)
+        footer = f"\n[{head(' '.join(notes), budget // 3)}]" if notes else ""
+        room = budget - estimate_tokens(footer)
+        return (
+            rows_of(database.sql(sql), room) if sql else described(database.table("t"), len(columns), room)
+        ) + footer
+    except duckdb.Error as error:
+        # Anything worse than a mistake in the SQL may leave the database unusable.
+        table.is_reusable &= isinstance(error, duckdb.ProgrammingError)
+        raise ToolError(_advice(error, columns, why_text)) from None
 
 
 def _with_table_t(sql: str, file: Path) -> str:
@@ -69,12 +80,6 @@ def _with_table_t(sql: str, file: Path) -> str:
         return sql
     pattern = rf"""'[^']*'|\b(?:extract|trim|substring)\s*\([^)]*\)|\b(FROM|JOIN)\s+(['"]?)(?:{names})\2(?![\w.(])"""
     return re.sub(pattern, lambda found: f"{found[1]} t" if found[1] else found[0], sql, flags=re.IGNORECASE)
-
-
-def _seal(database: DuckDBPyConnection, staging: Path) -> None:
-    """From here on it can open `staging` and nothing else, and no query can change that."""
-    database.execute("SET allowed_paths = ?", [[str(staging)]])
-    database.execute("SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true")
 
 
 def _check_is_query(database: DuckDBPyConnection, sql: str) -> None:
@@ -102,6 +107,8 @@ def _advice(error: duckdb.Error, columns: list[str], why_text: list[str]) -> str
         return f"It needs more than the limit of {MAX_MEMORY >> 20:,} MB of memory. Ask for less at once."
     if isinstance(error, duckdb.ParserException):
         return f"{message}. Put a column's name in \"double quotes\" and text in 'single' ones."
+    if "sum(TIME)" in message or "sum(INTERVAL)" in message:
+        return "To add up times, use to_seconds(sum(epoch(column)))."
     if "VARCHAR" in message:
         return f"{message}. A column is text where a number or date is needed. {' '.join(why_text[:3])}".strip()
     if isinstance(error, duckdb.BinderException | duckdb.CatalogException):

@@ -1,6 +1,7 @@
 """Choosing the reader for a file, and the sheet within it."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from eldon.core.errors import ToolError
@@ -56,7 +57,7 @@ def _one_of(names: Sequence[str], grids: Iterable[Grid], glance: bool) -> Grid:
         raise ToolError(f"The file has several sheets: {_listed(names)}. Pass one as sheet.")
     if len(tables) + len(prose) > 1:
         grid.notes.append(f'This is sheet "{name}" of {_listed(names)}.{" With sql, pass sheet." if rivals else ""}')
-    return grid
+    return replace(grid, has_rivals=bool(rivals))
 
 
 def _is_prose(grid: Grid) -> bool:

@@ -15,6 +15,7 @@ from eldon.tools.documents.tables.body import Body
 from eldon.tools.documents.tables.grid import CELL
 from eldon.tools.documents.tables.layout import Row
 from eldon.tools.documents.tables.numbers import looks_numeric, rough_values
+from eldon.tools.documents.tables.times import looks_like_duration, seconds_in
 
 MAX_LABELLED = 20_000
 MAX_ROWS_FOR_UNLABELLED = 100_000
@@ -41,6 +42,16 @@ class _Suspect(NamedTuple):
     def says_total(self) -> bool:
         """As "Total" does, and "Total Recall" doesn't."""
         return re.fullmatch(_TOTAL, self.label.strip("-*=: "), re.IGNORECASE) is not None
+
+    @property
+    def amounts(self) -> set[int]:
+        """The positions of its numbers."""
+        return self.row.filled - _words(self.row)
+
+    @property
+    def durations(self) -> set[int]:
+        """Without a label, these are likelier to be times of day."""
+        return {position for position, cell in enumerate(self.row.cells) if self.label and looks_like_duration(cell)}
 
 
 class _Sum(NamedTuple):
@@ -77,8 +88,9 @@ def _suspects(body: Body) -> list[_Suspect]:
     for line, row in sorted(({row.line: row for row in unlabelled} | labelled).items()):
         label = next((cell for cell in row.cells if re.fullmatch(_LABEL, cell, re.IGNORECASE)), "")
         is_sparse = bool(always - row.filled) if label else bool(ordinary and not _words(row))
-        if row.filled - _words(row):
-            suspects.append(_Suspect(row, label, is_sparse, line == last[0].line))
+        suspect = _Suspect(row, label, is_sparse, line == last[0].line)
+        if (suspect.amounts or suspect.durations) and (suspect.says_total or not body.has_keys):
+            suspects.append(suspect)
     # A label that recurs in full rows is a name or a rating.
     uses = Counter(suspect.label for suspect in suspects)
     return [one for one in suspects if not one.label or one.says_total or one.is_sparse or uses[one.label] == 1]
@@ -90,7 +102,8 @@ def _words(row: Row) -> set[int]:
 
 def _totals(body: Body, suspects: Sequence[_Suspect]) -> Iterator[Row]:
     """Compares each suspect with the rows since the last total, with all above it, and with the whole table."""
-    positions = {position for suspect in suspects for position in suspect.row.filled - _words(suspect.row)}
+    positions = {position for suspect in suspects for position in suspect.amounts}
+    durations = {position for suspect in suspects for position in suspect.durations}
     readings = [
         (position, value)
         for position in positions
@@ -98,6 +111,8 @@ def _totals(body: Body, suspects: Sequence[_Suspect]) -> Iterator[Row]:
             body.cell(position), (cell for row in body.sample for cell in row.cells[position : position + 1])
         )
     ]
+    readings += [(position, seconds_in(body.cell(position))) for position in durations]
+    is_one_of_several = sum(bool(suspect.label) for suspect in suspects) > 1
     own, stretches = _sums(body, [suspect.row.line for suspect in suspects], [value for _, value in readings])
     section = above = whole = nothing = _Sum(0, [0] * len(readings))
     for part in [*stretches.values(), *(own[one.row.line] for one in suspects if not one.label and not one.is_sparse)]:
@@ -112,7 +127,7 @@ def _totals(body: Body, suspects: Sequence[_Suspect]) -> Iterator[Row]:
             for (position, _), cell, value in zip(readings, cells.values, total.values, strict=True)
             if cell and math.isclose(cell, value, rel_tol=_ROUNDING if suspect.label else 1e-12)
         }
-        if _is_total(body, suspect, agreeing, all_agree=columns == set(agreeing)):
+        if _is_total(body, suspect, agreeing, all_agree=columns == set(agreeing), is_one_of_several=is_one_of_several):
             yield suspect.row
             section = nothing
         else:
@@ -133,15 +148,19 @@ def _sums(body: Body, lines: Sequence[int], values: Sequence[str]) -> tuple[dict
     return own, {line: _Sum(terms, totals) for line, is_own, terms, *totals in found if not is_own}
 
 
-def _is_total(body: Body, suspect: _Suspect, agreeing: dict[int, int], *, all_agree: bool) -> bool:
+def _is_total(
+    body: Body, suspect: _Suspect, agreeing: dict[int, int], *, all_agree: bool, is_one_of_several: bool
+) -> bool:
     """`agreeing` has the position of each cell that is a sum, and of how many rows."""
     terms = max(agreeing.values(), default=0)
+    # 10, 20, 30 is chance. 12.5, 31.25, 43.75 is hardly that.
+    is_intricate = any(len(re.sub(r"\D", "", suspect.row.cells[at]).strip("0")) > 2 for at in agreeing)
+    is_long = all_agree and terms >= _TERMS_THAT_RULE_OUT_CHANCE
+    # "Dim Sum" may cost as much as the two dishes above it.
+    is_beyond_chance = suspect.is_sparse or is_intricate or is_long or is_one_of_several or len(agreeing) > 1
     if not suspect.label:
-        # 10, 20, 30 is chance. 12.5, 31.25, 43.75 is hardly that.
-        is_intricate = any(len(re.sub(r"\D", "", suspect.row.cells[at]).strip("0")) > 2 for at in agreeing)
-        is_long = all_agree and terms >= _TERMS_THAT_RULE_OUT_CHANCE
         is_doubtful = is_long or (terms > 1 and (suspect.is_sparse or is_intricate))
-    elif terms and (suspect.is_sparse or all_agree) and (suspect.says_total or terms > 1):
+    elif terms and (suspect.is_sparse or all_agree) and (suspect.says_total or (terms > 1 and is_beyond_chance)):
         return True
     else:
         is_doubtful = suspect.says_total or suspect.is_sparse or suspect.is_last or terms > 0
