@@ -1,13 +1,33 @@
-"""Finding addresses in text."""
+"""Finding addresses in text, and completing those that are written in short."""
 
 import re
-from urllib.parse import quote, urldefrag
+from urllib.parse import quote, urldefrag, urljoin
 
 MAX_URLS_PER_TEXT = 2000
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 _URL = re.compile(r"""https?://[^\s<>"'`]+""", re.IGNORECASE)
 _ENDS_A_URL = re.compile(r"""[\s<>"'`]""")
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+_SCHEME = re.compile(r"[a-z][a-z\d+.-]+:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_BARE_SERVER = re.compile(r"(?:localhost|\d+(?:\.\d+){3}|(?:[\w.-]+|\[.*\]):\d+|\[.*\])(?:[/?#]|$)", re.IGNORECASE)
+_FILE_SUFFIX = (
+    "[sx]?html?|php|aspx?|jsp|do|action|cfm|cgi"
+    "|pdf|txt|md|json|xml|rss|js|css|csv|png|jpe?g|gif|svg|webp|zip|gz|docx?|xlsx?"
+)
+_DOMAIN = re.compile(rf"(?:[\w-]+\.)+(?!(?:{_FILE_SUFFIX})\b)[a-z]{{2,}}(?:[/?#]|$)|www\.", re.IGNORECASE)
+
+
+def has_scheme(written: str) -> bool:
+    return _SCHEME.match(written) is not None
+
+
+def completed(written: str, base: str = "") -> str:
+    """The URL that `written` is short for. Unless it starts with a host, it is relative to the page `base`, if any."""
+    if scheme := _SCHEME.match(written):
+        return scheme[0].lower() + written[scheme.end() :]
+    if _BARE_SERVER.match(written):
+        return f"http://{written}"
+    return urljoin(base, written) if base and not _DOMAIN.match(written) else f"https://{written}"
 
 
 def urls_in(text: str) -> set[str]:
@@ -35,8 +55,8 @@ def canonical(url: str) -> str:
 def names(words: str, host: str, port: int) -> bool:
     """Whether `words` name this host. If they give a port with it, only that port is named."""
     host = host.lower().strip("[]")
-    aliases = "|".join(map(re.escape, _LOOPBACK_NAMES if host in _LOOPBACK_NAMES else [host]))
+    aliases = "|".join(map(re.escape, LOOPBACK_NAMES if host in LOOPBACK_NAMES else [host]))
     # A name without dots is also an ordinary word, so it counts only inside a URL.
     lead = r"(?<![\w.@-])" if "." in host or ":" in host or host == "localhost" else "(?<=//)"
     mentions = re.findall(rf"{lead}(?:{aliases})\]?(?::(\d+))?(?![\w-]|[.:]\w)", words, re.IGNORECASE)
-    return any(int(given) == port if given else port in (80, 443) or host not in _LOOPBACK_NAMES for given in mentions)
+    return any(int(given) == port if given else port in (80, 443) or host not in LOOPBACK_NAMES for given in mentions)

@@ -9,16 +9,13 @@ import pytest
 from eldon.core.settings import Settings
 from eldon.core.task import Task
 from eldon.tools.browser.sessions import Sessions
-from eldon.tools.browser.wire import sessions_folder
 from tests.support.loopback import Answer, loopback
 from tests.support.script import call
 
 
 def close_all(home):
-    settings = Settings.load(home)
     with ThreadPoolExecutor() as pool:  # It needs an event loop of its own.
-        for file in sessions_folder(settings.home).glob("*.json"):
-            pool.submit(asyncio.run, Sessions(settings).close(file.stem)).result()
+        pool.submit(asyncio.run, Sessions(Settings.load(home)).close_all()).result()
 
 
 @pytest.fixture

@@ -159,3 +159,10 @@ def test_parts_fit_and_lose_no_line(texts):
 def test_cues_are_precise():
     assert TOOLSET.called_for("Log in to shop.example.com and fill in the contact form")
     assert not TOOLSET.called_for("Fix the login form's layout in old browsers")
+
+
+async def test_eldon_stop_closes_the_sessions(eldon):
+    eldon.write("page.html", "Hello")
+    session = (await eldon.call("browser_open", url="page.html")).split()[1]
+    assert eldon.cli("stop").stdout.endswith("Closed 1 browser session.\n")
+    assert "No browser session" in await eldon.error("browser_dom", session_id=session)

@@ -10,7 +10,7 @@ import pytest
 
 from eldon.core.settings import Settings
 from eldon.core.text import estimate_tokens
-from eldon.tools.documents import library, search
+from eldon.tools.documents import library, search, sighting
 from eldon.tools.documents.document import MAX_FILE
 from eldon.tools.documents.parse import parse
 from eldon.tools.documents.worker import Worker
@@ -132,6 +132,45 @@ async def test_a_folder_search_skips_secrets_and_names_what_it_could_not_read(el
 
     await eldon.call("doc_search", path=".", query="rent")
     assert sorted(parsed_here) == ["lease.md", "scan.pdf", "terms.pdf"]
+
+
+async def test_a_folder_search_names_copies_and_passes_over_a_looping_link(eldon, parsed_here):
+    for name in "ab":
+        eldon.write(f"{name}.txt", "Refunds take thirty days.")
+    (eldon.workspace / "loop").symlink_to("loop")
+    assert (await eldon.call("doc_search", path=".", query="refund")).startswith("[a.txt (same as b.txt), doc_id")
+
+
+@pytest.mark.parametrize("has_settled", [True, False])
+async def test_a_folder_search_reads_only_what_may_have_changed(eldon, monkeypatch, parsed_here, has_settled):
+    monkeypatch.setattr(sighting, "SETTLING_NS", -(10**12) if has_settled else 10**12)
+    file, opened, contents = eldon.write("a.txt", "The code is alpha."), [], sighting.contents
+    await eldon.call("doc_search", path=".", query="code")
+    monkeypatch.setattr(sighting, "contents", lambda file: opened.append(file) or contents(file))
+    assert "alpha" in await eldon.call("doc_search", path=".", query="code")
+    assert len(opened) == (not has_settled or sys.platform == "win32")
+
+    before = file.stat()
+    file.write_text("The code is gamma.")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "gamma" in await eldon.call("doc_search", path=".", query="code")
+
+
+async def test_the_cache_is_not_trimmed_for_each_file_of_a_folder(eldon, monkeypatch, parsed_here):
+    trims = []
+    monkeypatch.setattr(library.Library, "trim", lambda self: trims.append(1))
+    for number in range(9):
+        eldon.write(f"{number}.txt", f"note {number}")
+    await eldon.call("doc_search", path=".", query="note")
+    assert len(trims) <= 2
+
+
+@pytest.mark.parametrize(
+    ("name", "tool"), [("a.xlsb", "table_query"), ("a.docm", "doc_parse"), ("a.pptm", "doc_parse")]
+)
+async def test_fs_read_names_the_tool_for_every_format(eldon, name, tool):
+    eldon.write(name, b"PK\3\4\0\0")
+    assert tool in await eldon.error("fs_read", path=name)
 
 
 async def test_a_folder_past_the_limits_says_so(eldon, monkeypatch, parsed_here):

@@ -1,13 +1,10 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import docx
 import pptx
 import pytest
 
 from eldon.tools.documents import package
 from eldon.tools.documents.parse import parse
-from eldon.tools.documents.pdf import pdf_pages
-from tests.tools.documents.samples import filler, pdf, repacked, saved, workbook
+from tests.tools.documents.samples import pdf, repacked, saved, workbook
 
 
 @pytest.fixture
@@ -42,6 +39,31 @@ def test_word_keeps_headings_tables_and_headers(read):
         ("", "## Fees\nDue monthly.\nRent | 900"),
         ("header", "Contract 7"),
     ]
+
+
+def test_word_numbers_paragraphs_by_their_style(read):
+    document = docx.Document()
+    for text, style in (("Rent", "List Number"), ("monthly", "List Bullet"), ("Notice", "List Number")):
+        document.add_paragraph(text, style)
+    assert placed(read("a.docx", saved(document))) == [("", "1. Rent\nmonthly\n2. Notice")]
+
+
+def test_word_counts_levels_and_restarts_as_word_does(read):
+    level = b'<w:lvl w:ilvl="%d"><w:start w:val="1"/><w:numFmt w:val="%s"/><w:lvlText w:val="%s"/></w:lvl>'
+    forms = [(0, b"decimal", b"%1."), (1, b"lowerLetter", b"%1(%2)"), (2, b"lowerRoman", b"(%3)")]
+    lists = (
+        b'<w:abstractNum w:abstractNumId="70">%s</w:abstractNum><w:num w:numId="70"><w:abstractNumId w:val="70"/>'
+        b'</w:num><w:num w:numId="71"><w:abstractNumId w:val="70"/><w:lvlOverride w:ilvl="0">'
+        b'<w:startOverride w:val="9"/></w:lvlOverride></w:num></w:numbering>'
+    ) % b"".join(level % form for form in forms)
+    item = (
+        b'<w:p><w:pPr><w:numPr><w:ilvl w:val="%d"/><w:numId w:val="%d"/></w:numPr></w:pPr><w:r><w:t>x</w:t></w:r></w:p>'
+    )
+    items = [(0, 70), (1, 70), (1, 70), (2, 70), (2, 70), (0, 70), (1, 70), (0, 71), (0, 71), (0, 0)]
+    data = word(b"".join(item % one for one in items))
+    data = repacked(data, "word/numbering.xml", lambda xml: xml.replace(b"</w:numbering>", lists))
+    [(_, text)] = placed(read("a.docx", data))
+    assert text.replace(" x\n", " ") == "1. 1(a) 1(b) (i) (ii) 2. 2(a) 9. 10. x"
 
 
 def test_word_reads_as_if_tracked_changes_were_accepted(read):
@@ -136,9 +158,3 @@ def test_an_unreadable_file_says_what_it_is(read, name, make, problem):
 def test_a_zip_bomb_meets_the_limit(read, monkeypatch, limit):
     monkeypatch.setattr(package, limit, 2 << 20)
     assert "more than the limit of 2 MB" in read("a.docx", word(b" " * (3 << 20))).problem
-
-
-def test_pdfs_can_be_read_from_many_threads():
-    data = pdf([filler(page, 20) for page in range(5)])
-    with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(pdf_pages, [data] * 24)) == [["\n".join(filler(page, 20)) for page in range(5)]] * 24

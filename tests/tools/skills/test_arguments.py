@@ -47,6 +47,22 @@ def test_a_key_that_only_one_branch_reads_is_optional():
     assert schema_of("return {'r': args['x'] if args['mode'] else args['y']}")["required"] == ["mode"]
 
 
+@pytest.mark.parametrize(
+    ("body", "required"),
+    [
+        ("if args['op'] == 'sqrt': return {'r': 1}\nreturn {'r': args['b'], 'op': args['op']}", ["op"]),
+        ("if args['op']: return {}\nreturn helper(args)", ["op"]),
+        ("try: n = args['n']\nexcept KeyError: n = 1\nreturn {'r': args['b']}", ["b"]),
+        ("return {'r': args['op'] and args['b']}", ["op"]),
+        ("if not args['op']: return {'error': 'no op'}\nreturn {'r': args['b']}", ["op", "b"]),
+        ("try: return {'r': args['b']}\nexcept Exception as e: return {'error': str(e)}", ["b"]),
+        ("def inner(): return 1\nreturn {'r': args['b']}", ["b"]),
+    ],
+)
+def test_a_key_is_required_only_if_every_good_call_reads_it(body, required):
+    assert schema_of(body.replace("\n", "\n    "), "def helper(given): return given['b']")["required"] == required
+
+
 def test_args_is_followed_into_the_skills_own_functions():
     schema = schema_of("return helper(1, args)", "def helper(n, given): return helper(n, given) or given['deep']")
     assert (list(schema["properties"]), schema["additionalProperties"]) == (["deep"], False)

@@ -80,7 +80,8 @@ async def test_a_page_that_forwards_says_where(eldon, serve):
     assert await eldon.call("web_fetch", url=site.url) == f"The page forwards to {site.url}/new"
 
 
-async def test_a_pdf_comes_with_its_page_numbers(eldon, serve):
+async def test_a_pdf_comes_with_its_page_numbers_from_another_process(eldon, serve, monkeypatch):
+    monkeypatch.setattr("pypdfium2.PdfDocument", None)
     canvas = Canvas(file := io.BytesIO())
     for words in ("First words", "Second words"):
         canvas.drawString(72, 720, words)

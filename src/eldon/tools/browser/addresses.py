@@ -1,26 +1,22 @@
 """Turning what the model wrote into a URL, and passing it through the gate."""
 
+import os
 import re
-from urllib.parse import SplitResult, urljoin, urlsplit
+from urllib.parse import SplitResult, urlsplit
 from urllib.request import url2pathname
 
 from eldon.core.errors import ToolError
 from eldon.safety.gate import Gate, Refused
+from eldon.safety.urls import completed, has_scheme
 
-_HOST = re.compile(r"www\.|localhost\b|[\w.-]+(?:\.(?:com|org|net|io|gov|edu)|:\d{2,5})(?:/|$)", re.IGNORECASE)
+_PATH = re.compile(r"[./~].*|[^/?]*\.html?")
 
 
 def absolute(gate: Gate, written: str, base: str = "") -> str:
     """`written` is a URL, a host with no scheme, or else relative: to the page `base`, or to the workspace."""
     try:
-        if base and not _HOST.match(written):
-            url = urljoin(base, written)
-        elif scheme := re.match(r"[a-z][a-z-]+:(?!\d{2,5}(?:/|$))", written, re.IGNORECASE):
-            url = scheme[0].lower() + written[scheme.end() :]
-        elif (file := gate.roots.resolve(written)).is_file() or re.fullmatch(r"[./~].*|[^/]*\.html?", written):
-            url = file.as_uri()
-        else:
-            url = ("http://" if re.match(r"(?:localhost|[\d.]+|[^/]+:\d+)(?:/|$)", written) else "https://") + written
+        file = None if base or has_scheme(written) else gate.roots.resolve(written)
+        url = file.as_uri() if file and (_PATH.fullmatch(written) or os.path.isfile(file)) else completed(written, base)
         port_of(urlsplit(url))
     except ValueError as error:
         raise ToolError(f"{written} is not a valid URL: {error}.") from None

@@ -78,6 +78,10 @@ class Sessions:
                 psutil.Process(address.pid).kill()  # Playwright then ends Chromium.
         return True
 
+    async def close_all(self) -> int:
+        """How many were open, whoever opened them."""
+        return sum(await asyncio.gather(*(self.close(file.stem) for file in self._folder.glob("*.json"))))
+
     async def aclose(self) -> None:
         """Close the sessions that no later command will come back to."""
         for session_id, (journal, run_id) in list(self._last_runs.items()):

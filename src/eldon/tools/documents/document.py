@@ -44,6 +44,10 @@ def format_of(file: Path) -> str:
     return FORMATS.get(file.suffix.lower(), "text")
 
 
+def suffixes_of(*formats: str) -> tuple[str, ...]:
+    return tuple(suffix for suffix, kind in FORMATS.items() if kind in formats)
+
+
 def contents(file: Path) -> bytes:
     if (size := file.stat().st_size) > MAX_FILE:
         raise ToolError(f"The file has {size >> 20:,} MB; the limit is {MAX_FILE >> 20} MB. Try code_run or grep.")

@@ -2,16 +2,20 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
+from sqlite3 import Connection
 from typing import NamedTuple
 
 import msgspec
 
+from eldon.core.errors import ToolError
 from eldon.core.settings import Settings
 from eldon.store.database import Database
 from eldon.tools.documents.blocks import Block
 from eldon.tools.documents.document import Document, Passage
+from eldon.tools.documents.sighting import Sighting, sighted
 from eldon.tools.documents.words import indexed, ranked
 
 MAX_CHARACTERS = 100_000_000
@@ -44,24 +48,34 @@ class Entry(NamedTuple):
 class Library:
     def __init__(self, settings: Settings) -> None:
         self._database = Database(settings.home.root / "documents.db", Path(__file__).with_name("migrations"))
-        self._trim()
+        self.trim()
 
-    def find(self, file: Path, digest: str) -> Entry | None:
+    def find(self, file: Path, seen: Sighting) -> Entry | None:
         """The document with that content, which from now on is known to be at `file`."""
         with self._database.transaction() as connection:
-            sql = f"UPDATE documents SET used = ? WHERE digest = ? RETURNING {_ENTRY}"
-            if not (rows := connection.execute(sql, [time.time(), digest]).fetchall()):
-                return None
-            entry, path = Entry(*rows[0]), os.fsencode(file)
-            before = connection.execute("SELECT document FROM files WHERE path = ?", [path]).fetchall()
-            connection.execute("REPLACE INTO files VALUES (?, ?)", [path, entry.number])
-            connection.executemany(
-                "DELETE FROM documents WHERE number = ? AND NOT EXISTS (SELECT 1 FROM files WHERE document = number)",
-                before,
-            )
-        return entry
+            return _place(connection, file, seen)
 
-    def add(self, file: Path, document: Document) -> Entry:
+    def unchanged(self, files: Iterable[Path]) -> dict[Path, Entry]:
+        """The documents of those `files` that hold what they did when last read."""
+        sql = f"SELECT stamp, {_ENTRY} FROM files JOIN documents ON document = number WHERE path = ?"
+        found, stamps = {}, []
+        for file in files:
+            for stamp, *facts in self._database.query(sql, [path := os.fsencode(file)]):
+                entry = Entry(*facts)
+                with suppress(OSError, ToolError):
+                    if (seen := sighted(file, Sighting(entry.digest, stamp))).digest == entry.digest:
+                        found[file] = entry
+                        stamps += [(seen.stamp, path, entry.number)] * (seen.stamp != stamp)
+        with self._database.transaction() as connection:
+            connection.executemany("UPDATE files SET stamp = ? WHERE path = ? AND document = ?", stamps)
+            held = connection.execute(
+                "UPDATE documents SET used = ? WHERE number IN (SELECT value FROM json_each(?)) RETURNING number",
+                [time.time(), str([entry.number for entry in found.values()])],
+            ).fetchall()
+        numbers = {number for (number,) in held}  # Another process may have trimmed some meanwhile.
+        return {file: entry for file, entry in found.items() if entry.number in numbers}
+
+    def add(self, file: Path, document: Document, stamp: bytes = b"") -> Entry:
         passages = document.passages
         words = [indexed(f"{passage.heading}\n{passage.text}") for passage in passages]
         facts = [len(passages), passages[-1].chunk if passages else 0, document.gaps, document.problem]
@@ -78,9 +92,8 @@ class Library:
                         for position, passage in enumerate(passages)
                     ),
                 )
-        self._trim()
-        entry = self.find(file, document.digest)
-        assert entry, "What is in use is never trimmed."
+            entry = _place(connection, file, Sighting(document.digest, stamp))
+        assert entry
         return entry
 
     def files(self, doc_id: str) -> list[Path]:
@@ -110,15 +123,8 @@ class Library:
             order
         )
 
-    async def aclose(self) -> None:
-        self._database.close()
-
-    def _at(self, rowid: int) -> Iterator[Passage]:
-        return (
-            Passage(*row) for row in self._database.query(f"SELECT {_PASSAGE} FROM passages WHERE rowid = ?", [rowid])
-        )
-
-    def _trim(self) -> None:
+    def trim(self) -> None:
+        """It looks at every document, so once is enough after a run of additions."""
         now = time.time()
         with self._database.transaction() as connection:
             connection.execute(
@@ -127,3 +133,24 @@ class Library:
                 " WHERE used < ? OR (held > ? AND used < ?))",
                 [now - MAX_IDLE_SECONDS, MAX_CHARACTERS, now - IN_USE_SECONDS],
             )
+
+    async def aclose(self) -> None:
+        self._database.close()
+
+    def _at(self, rowid: int) -> Iterator[Passage]:
+        return (
+            Passage(*row) for row in self._database.query(f"SELECT {_PASSAGE} FROM passages WHERE rowid = ?", [rowid])
+        )
+
+
+def _place(connection: Connection, file: Path, seen: Sighting) -> Entry | None:
+    sql = f"UPDATE documents SET used = ? WHERE digest = ? RETURNING {_ENTRY}"
+    if not (rows := connection.execute(sql, [time.time(), seen.digest]).fetchall()):
+        return None
+    entry, path = Entry(*rows[0]), os.fsencode(file)
+    before = connection.execute("SELECT document FROM files WHERE path = ?", [path]).fetchall()
+    connection.execute("REPLACE INTO files VALUES (?, ?, ?)", [path, entry.number, seen.stamp])
+    connection.executemany(
+        "DELETE FROM documents WHERE number = ? AND NOT EXISTS (SELECT 1 FROM files WHERE document = number)", before
+    )
+    return entry

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from eldon.core.errors import ToolError
-from eldon.core.files import decode
+from eldon.core.files import as_text
 from eldon.tools.documents.blocks import Block
 
 _SAMPLE = 1 << 16
@@ -18,7 +18,7 @@ _MARKDOWN = re.compile(
 
 
 def plain_text(data: bytes) -> str:
-    text = decode(data).text.replace("\r\n", "\n").replace("\r", "\n")
+    text = as_text(data)
     if text.count("\0", 0, _SAMPLE) > _STRAY_NULS + min(len(text), _SAMPLE) // 500:
         raise ToolError("It is a binary file, of a kind that can't be read here. code_run can examine it.")
     return text.replace("\0", "")

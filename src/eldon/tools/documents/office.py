@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from eldon.tools.documents.blocks import Block
-from eldon.tools.documents.package import Package, opened
+from eldon.tools.documents.numbering import Numbering
+from eldon.tools.documents.package import opened, value_at
 from eldon.tools.documents.workbook import Workbook
 
 _CHARACTERS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -17,11 +18,14 @@ _NEW_PAGE = "lastRenderedPageBreak"
 def word_blocks(data: bytes) -> Iterator[Block]:
     with opened(data) as package:
         main = package.main_part()
-        body, levels = package.xml(main), _heading_levels(package, main)
+        body = package.xml(main)
+        styles = {style.attrib.get("styleId", ""): style for style in package.elements(main, "styles", "style")}
+        levels = _heading_levels(styles)
+        _write_numbers(body, Numbering(styles, list(package.elements(main, "numbering", "numbering"))))
         # Only Word records where its pages ended.
         page = 1 if body.find(f".//{_NEW_PAGE}") is not None else 0
         for line in _lines(body):
-            level = levels.get(_value(line, "pPr/pStyle"), 0)
+            level = levels.get(value_at(line, "pPr/pStyle"), 0)
             pieces = _text(line, new_page="\f").split("\f")
             if line.tag == "tr" and len(pieces) > 1:  # Each cell of a row records the same break.
                 pieces = ["", _text(line)]
@@ -78,19 +82,25 @@ def _text(element: Element, new_page: str = "") -> str:
     return f"{inner} " if element.tag == "p" and inner else _CHARACTERS.get(element.tag, inner)
 
 
-def _heading_levels(package: Package, main: str) -> dict[str, int]:
+def _write_numbers(tree: Element, numbering: Numbering) -> None:
+    """Put each numbered paragraph's label before its first word."""
+    for child in tree:
+        if child.tag == "p" and child.find("pPr/rPr/del") is None:
+            label = numbering.next_label(child)
+            if label and (first := child.find(".//t")) is not None:
+                first.text = f"{label} {first.text or ''}"
+        if child.tag not in _UNSEEN:
+            _write_numbers(child, numbering)
+
+
+def _heading_levels(styles: dict[str, Element]) -> dict[str, int]:
     """By the id of the style, which Word translates; it leaves the names in English."""
-    styles = (style for part in package.linked(main, "styles").values() for style in package.xml(part).iter("style"))
     return {
-        style.attrib["styleId"]: int(heading[1] or 1)
-        for style in styles
-        if (heading := re.fullmatch(r"heading (\d)|title", _value(style, "name").lower()))
+        style_id: int(heading[1] or 1)
+        for style_id, style in styles.items()
+        if (heading := re.fullmatch(r"heading (\d)|title", value_at(style, "name").lower()))
     }
 
 
 def _placeholders(slide: Element, kind: str) -> list[Element]:
     return [shape for shape in slide.iter("sp") if shape.find(f".//ph[@type='{kind}']") is not None]
-
-
-def _value(element: Element, path: str) -> str:
-    return next((found.get("val", "") for found in element.iterfind(path)), "")

@@ -49,6 +49,10 @@ class Package:
             if link.attrib["Type"].endswith(f"/{kind}")
         }
 
+    def elements(self, part: str, kind: str, tag: str) -> Iterator[Element]:
+        """Those with that tag, in the parts of one kind that `part` refers to."""
+        return (element for linked in self.linked(part, kind).values() for element in self.xml(linked).iter(tag))
+
     def main_part(self) -> str:
         return self.linked("", "officeDocument").popitem()[1]
 
@@ -65,6 +69,10 @@ def opened(data: bytes) -> Iterator[Package]:
             yield Package(archive)
     except (BadZipFile, zlib.error, EOFError, LookupError, ElementTree.ParseError, RecursionError):
         raise ToolError(DAMAGED) from None
+
+
+def value_at(element: Element, path: str) -> str:
+    return next((found.get("val", "") for found in element.iterfind(path)), "")
 
 
 def _bare(name: str) -> str:

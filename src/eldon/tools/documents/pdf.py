@@ -1,7 +1,7 @@
-"""The text of a PDF, read by PDFium."""
+"""The text of a PDF, read by PDFium. It can crash or spin, and is not safe in threads, so this runs in the worker."""
 
 import re
-import threading
+from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -14,8 +14,6 @@ MAX_PAGES = 10_000
 
 _LEADER = re.compile(r" ?(?:\. ?){5,}")
 """The dots in a table of contents, each of which would cost a token."""
-# PDFium keeps state for the whole process, so two threads in it crash, even on different files.
-_PDFIUM = threading.Lock()
 
 
 def pdf_pages(data: bytes) -> list[str]:
@@ -25,6 +23,10 @@ def pdf_pages(data: bytes) -> list[str]:
     if not any(pages):
         raise ToolError("The PDF is a scan: its pages hold no text. It needs OCR first, such as ocrmypdf.")
     return pages
+
+
+def pages_of_download(base64: str) -> list[str]:
+    return pdf_pages(b64decode(base64))
 
 
 def pdf_bookmarks(data: bytes) -> list[Block]:
@@ -38,7 +40,7 @@ def pdf_bookmarks(data: bytes) -> list[Block]:
 @contextmanager
 def _opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
     try:
-        with _PDFIUM, closing(pdfium.PdfDocument(data)) as document:
+        with closing(pdfium.PdfDocument(data)) as document:
             if len(document) > MAX_PAGES:
                 raise ToolError(f"The PDF has {len(document):,} pages; the limit is {MAX_PAGES:,}.")
             yield document

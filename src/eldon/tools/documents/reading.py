@@ -9,8 +9,9 @@ from eldon.core.text import count, estimate_tokens, head, one_line
 from eldon.core.threads import in_thread
 from eldon.tools.context import ToolContext
 from eldon.tools.documents.blocks import Block
-from eldon.tools.documents.document import Document, Passage, contents, digest_of
+from eldon.tools.documents.document import Document, Passage
 from eldon.tools.documents.library import Entry, Library
+from eldon.tools.documents.sighting import sighted
 from eldon.tools.documents.worker import Worker
 
 RESULT_TOKENS = 590
@@ -19,11 +20,22 @@ _NOTE_TOKENS = 30
 
 async def read(ctx: ToolContext, file: Path) -> Entry:
     """The document that `file`, which the gate has passed, holds now."""
+    entry = await cached(ctx, file)
+    await in_thread(ctx.resources.get(Library).trim)
+    return readable(entry)
+
+
+async def cached(ctx: ToolContext, file: Path) -> Entry:
+    """The cache's entry for `file`, which is parsed if it has none."""
     library = ctx.resources.get(Library)
-    entry = await in_thread(lambda: library.find(file, digest_of(file, contents(file))))
-    if entry is None:
-        document = await ctx.resources.get(Worker).call("parse:parse", Document, str(file))
-        entry = await in_thread(library.add, file, document)
+    seen, entry = await in_thread(lambda: (seen := sighted(file), library.find(file, seen)))
+    if entry:
+        return entry
+    document = await ctx.resources.get(Worker).call("parse:parse", Document, str(file))
+    return await in_thread(library.add, file, document, seen.stamp if document.digest == seen.digest else b"")
+
+
+def readable(entry: Entry) -> Entry:
     if entry.problem:
         raise ToolError(entry.problem)
     return entry

@@ -2,20 +2,23 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from eldon.core.errors import ToolError, explain
 from eldon.core.text import count, estimate_tokens, head, one_line
 from eldon.core.threads import in_thread
+from eldon.safety.gate import Refused
 from eldon.tools.context import ToolContext
 from eldon.tools.documents.document import FORMATS, Passage
 from eldon.tools.documents.library import Entry, Library
-from eldon.tools.documents.reading import RESULT_TOKENS, read
-from eldon.tools.files.walk import walk
+from eldon.tools.documents.reading import RESULT_TOKENS, cached, read, readable
+from eldon.tools.files.walk import leads_to_folder, walk
 
 MAX_FILES = 5000
 READING_SECONDS = 90
 _MOST_SHOWN = 5
+_COPIES_NAMED = 2
 _NOTE_TOKENS = 40
 _UNREAD_TOKENS = 130
 
@@ -52,19 +55,24 @@ def _source(name: str, entry: Entry, passage: Passage) -> str:
 async def _read_folder(ctx: ToolContext, top: Path) -> tuple[dict[Entry, str], str]:
     """Each readable document's name, and a note on what wasn't searched."""
     paths, others = await in_thread(_documents_in, ctx, top)
-    files: dict[Entry, str] = {}
+    library, allowed = ctx.resources.get(Library), await in_thread(_allowed, ctx, paths)
+    unchanged = await in_thread(library.unchanged, allowed.values())
+    copies: dict[Entry, list[str]] = {}
     unread: dict[str, list[str]] = {}
     deadline = time.monotonic() + READING_SECONDS
     for path in paths:
         try:
-            if time.monotonic() > deadline:
-                raise ToolError("Not reached yet, so search again")
-            if (file := ctx.gate.roots.resolve(str(path))).is_dir() or ctx.gate.roots.unreadable(file):
+            if not (file := allowed.get(path)):
                 raise ToolError("a link that leads out, or no permission")
-            files.setdefault(await read(ctx, ctx.gate.readable(str(file))), ctx.shown(path))
+            if file not in unchanged and time.monotonic() > deadline:
+                raise ToolError("Not reached yet, so search again")
+            entry = readable(unchanged.get(file) or await cached(ctx, file))
+            copies.setdefault(entry, []).append(ctx.shown(path))
         except (ToolError, OSError) as error:
             why = error.strerror if isinstance(error, OSError) and error.strerror else explain(error)
             unread.setdefault(why.partition(". ")[0].rstrip("."), []).append(ctx.shown(path))
+    await in_thread(library.trim)
+    files = {entry: _with_copies(*names) for entry, names in copies.items()}
     failed = sum(map(len, unread.values()))
     notes = [f"Searched {count(len(paths) - failed, 'document')}."]
     if others:
@@ -80,15 +88,32 @@ async def _read_folder(ctx: ToolContext, top: Path) -> tuple[dict[Entry, str], s
     return files, " ".join(notes)
 
 
+def _with_copies(name: str, *copies: str) -> str:
+    if not copies:
+        return name
+    more = f" and {len(copies) - _COPIES_NAMED} more" if copies[_COPIES_NAMED:] else ""
+    return f"{name} (same as {', '.join(copies[:_COPIES_NAMED])}{more})"
+
+
+def _allowed(ctx: ToolContext, paths: list[Path]) -> dict[Path, Path]:
+    """The file that each path leads to, if the gate passes it."""
+    files = {}
+    for path in paths:
+        with suppress(Refused):
+            if not os.path.isdir(path):
+                files[path] = ctx.gate.readable(str(path))
+    return files
+
+
 def _documents_in(ctx: ToolContext, top: Path) -> tuple[list[Path], int]:
     """The documents and the folders that can't be entered, and how many other files there are."""
     paths, others = [], 0
     for found in walk(ctx.gate.roots, top):
         path = Path(found.path)
-        if found.is_dir():
+        if leads_to_folder(found):
             is_outside = found.is_symlink() and not path.resolve().is_relative_to(top)
             paths += [path] if is_outside or not os.access(path, os.R_OK) else []
-        elif not found.is_file() or found.name.startswith(("~$", "._")):  # Office's and macOS's bookkeeping.
+        elif not os.path.isfile(found) or found.name.startswith(("~$", "._")):  # Office's and macOS's bookkeeping.
             continue
         elif path.suffix.lower() in FORMATS:
             paths.append(path)

@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+from eldon.tools.filler import FILLER
+
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
 MAX_WORDS = 64
 
@@ -15,11 +17,6 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _HIRAGANA = re.compile("[\u3041-\u3096]")
 """Mostly grammar."""
-# Manuals seldom ask questions, so these would count as rare and telling.
-_FILLER = re.compile(
-    "an?|the|of|to|in|on|at|for|by|and|or|is|are|was|were|be|do|does|did|can|could|should|would|s|t|"
-    "i|me|my|we|our|you|your|it|its|this|that|there|about|what|which|who|when|where|why|how|much|many"
-)
 # "Refunds … 12" has the words of a question, but never its answer.
 _CONTENTS_LINE = re.compile(r"^.* … \w{1,5}$", re.MULTILINE)
 
@@ -48,7 +45,8 @@ def _phrases(query: str) -> dict[str, float]:
     """The telling words of `query`, and pairs of them, so that words which stay together count for more."""
     spaced = "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in indexed(query[: MAX_WORDS * 20]))
     words = spaced.split()[:MAX_WORDS]
-    telling = [word for word in words if not _FILLER.fullmatch(word)] or words
+    # Manuals seldom ask questions, so "how" and "my" would count as rare and telling.
+    telling = [word for word in words if word not in FILLER] or words
     phrases = {word: 0.1 if _UNSPACED_RUN.match(word) else 1 for word in telling}
     for one, other in pairwise(words):
         if one in telling and other in telling:

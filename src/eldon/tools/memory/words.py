@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 
 from eldon.store.memories import Memories
+from eldon.tools.filler import FILLER
 
 ALL_WORDS = 0.2
 """For having every word of the query. A rare word is a larger share of that."""
@@ -16,15 +17,10 @@ MAX_HOLDERS = 1000
 
 _TERM = re.compile(r"\w+(?:[-./:@]\w+)*")
 _IDENTIFYING = re.compile(r"[\d_@]|[a-z][A-Z]|\w\w\.\w\w")
-_FILLER = re.compile(
-    "a|about|an|and|are|at|be|by|can|did|do|does|for|from|has|have|how|i|in|is|it|me|my|of|on|or|our|s|should|that"
-    "|the|to|was|we|what|when|where|which|who|why|with|you|your",
-    re.IGNORECASE,
-)
 
 
 def word_scores(memories: Memories, query: str) -> dict[int, float]:
-    terms = [term for term in dict.fromkeys(_TERM.findall(query)) if not _FILLER.fullmatch(term)][:MAX_TERMS]
+    terms = [term for term in dict.fromkeys(_TERM.findall(query)) if term.lower() not in FILLER][:MAX_TERMS]
     holders = {term: memories.holding(term, MAX_HOLDERS) for term in terms}
     rarity = {term: 1 - math.log(max(len(ids), 1), 2 * MAX_HOLDERS) for term, ids in holders.items()}
     scores: dict[int, float] = defaultdict(float)

@@ -42,7 +42,7 @@ def inferred_schema(run: Function, functions: Mapping[str, Function]) -> Schema:
     return {
         "type": "object",
         "properties": {name: _schema(kinds) for name, kinds in reading.kinds.items()},
-        "required": [name for name in reading.kinds if name not in reading.optional],
+        "required": [name for name in reading.kinds if name in reading.always_read - reading.optional],
         "additionalProperties": reading.escapes,
     }
 
@@ -50,29 +50,31 @@ def inferred_schema(run: Function, functions: Mapping[str, Function]) -> Schema:
 class _Reading:
     def __init__(self, functions: Mapping[str, Function]) -> None:
         self.kinds: dict[str, set[str]] = defaultdict(set)
+        self.always_read: set[str] = set()
         self.optional: set[str] = set()
         self.escapes = False
         """`args` is also used in a way that may read any key."""
-        self._functions, self._followed = functions, set[tuple[str, int]]()
+        self._functions, self._followed = functions, set[tuple[str, int, bool]]()
 
-    def follow(self, function: Function, position: int) -> None:
-        """Note how `function` reads the parameter at `position`."""
+    def follow(self, function: Function, position: int, *, is_certain: bool = True) -> None:
+        """Note how `function` reads the parameter at `position`. It `is_certain` if every call reaches it."""
         parameters = function.args.posonlyargs + function.args.args
-        if (function.name, position) in self._followed:
+        if (function.name, position, is_certain) in self._followed:
             return
-        self._followed.add((function.name, position))
+        self._followed.add((function.name, position, is_certain))
         scope = _Scope(function)
         for use in scope.uses[parameters[position].arg]:
+            is_reached = is_certain and not scope.is_conditional(use)
             match read := scope.parents[use]:
                 case ast.Subscript(slice=ast.Constant(str(key)), ctx=ast.Load()):
                     self.kinds[key].update(scope.evidence(read))
-                    self.optional.update([key] if scope.is_conditional(read) else [])
+                    self.always_read.update([key] if is_reached else [])
                 case ast.Compare(ast.Constant(str(key)), [ast.In() | ast.NotIn()]):
                     self._may_be_absent(key, set())
                 case ast.Attribute(attr="get" | "pop" | "setdefault"):
                     self._method_call(scope, scope.parents[read])
                 case ast.Call(ast.Name(name), given) if use in given and self._has(name, given.index(use)):
-                    self.follow(self._functions[name], given.index(use))
+                    self.follow(self._functions[name], given.index(use), is_certain=is_reached)
                 case _:
                     self.escapes = True
 
@@ -107,10 +109,9 @@ class _Scope:
                 self._stores[name.id] += 1
 
     def is_conditional(self, node: ast.AST) -> bool:
-        """Whether a call might never reach `node`."""
+        """Whether a call might never reach `node`, or get over a KeyError there."""
         while parent := self.parents.get(node):
-            is_branch = isinstance(parent, ast.If | ast.IfExp) and node is not parent.test
-            if is_branch or isinstance(parent, ast.match_case):
+            if _is_branch(node, parent) or any(map(_may_give_result, _statements_before(node, parent))):
                 return True
             node = parent
         return False
@@ -133,6 +134,39 @@ class _Scope:
             case ast.Assign([ast.Name(name)]) if through_names and self._stores[name] == 1:
                 for use in self.uses[name]:
                     yield from self.evidence(use, through_names=False)
+
+
+def _is_branch(node: ast.AST, parent: ast.AST) -> bool:
+    match parent:
+        case ast.If(test) | ast.IfExp(test) | ast.BoolOp(values=[test, *_]):
+            return node is not test
+        case ast.Try(body, handlers):
+            return node in body and any(map(_forgives_missing_key, handlers))
+    return isinstance(parent, ast.match_case | ast.ExceptHandler)
+
+
+def _forgives_missing_key(handler: ast.ExceptHandler) -> bool:
+    caught = {node.id for node in ast.walk(handler.type or ast.Name("Exception")) if isinstance(node, ast.Name)}
+    return bool(caught & {"KeyError", "LookupError", "Exception"}) and not _is_failure(handler.body[-1])
+
+
+def _statements_before(node: ast.AST, parent: ast.AST) -> list[ast.stmt]:
+    blocks = (block for _, block in ast.iter_fields(parent) if isinstance(block, list) and node in block)
+    return [before for block in blocks for before in block[: block.index(node)] if isinstance(before, ast.stmt)]
+
+
+def _may_give_result(node: ast.AST) -> bool:
+    if isinstance(node, ast.Return):
+        return not _is_failure(node)
+    return not isinstance(node, Function) and any(map(_may_give_result, ast.iter_child_nodes(node)))
+
+
+def _is_failure(statement: ast.stmt) -> bool:
+    """A call that ends there was a wrong one, so it says nothing of what a right one may leave out."""
+    match statement:
+        case ast.Return(ast.Dict(keys)):
+            return any(isinstance(key, ast.Constant) and key.value == "error" for key in keys)
+    return isinstance(statement, ast.Raise)
 
 
 def _literal(node: ast.expr) -> list[str]:

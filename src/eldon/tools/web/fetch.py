@@ -1,5 +1,7 @@
 """Reading a page or PDF. The text comes whole: the loop shortens it, and `result_read` pages it."""
 
+from base64 import b64encode
+
 from eldon.core.errors import ToolError
 from eldon.core.text import count
 from eldon.core.threads import in_thread
@@ -16,7 +18,7 @@ _SMALL_PAGE = 100_000
 
 async def fetch(ctx: ToolContext, url: str, *, links: bool) -> str:
     reply = await download(ctx.resources.get(Client), ctx.gate, url)
-    return with_warning(await in_thread(readable, reply, links=links), reply)
+    return with_warning(await readable(ctx, reply, links=links), reply)
 
 
 async def download(client: Client, gate: Gate, url: str) -> Reply:
@@ -33,12 +35,18 @@ async def download(client: Client, gate: Gate, url: str) -> Reply:
     return reply
 
 
-def readable(reply: Reply, *, links: bool = False) -> str:
-    if is_pdf(reply):
-        from eldon.tools.documents.pdf import pdf_pages
+async def readable(ctx: ToolContext, reply: Reply, *, links: bool = False) -> str:
+    return await (_from_pdf(ctx, reply.body) if is_pdf(reply) else in_thread(_from_text, reply, links))
 
-        pages = pdf_pages(reply.body)
-        return "\n\n".join(f"[Page {number} of {len(pages)}]\n{page}" for number, page in enumerate(pages, 1) if page)
+
+async def _from_pdf(ctx: ToolContext, data: bytes) -> str:
+    from eldon.tools.documents.worker import Worker
+
+    pages = await ctx.resources.get(Worker).call("pdf:pages_of_download", list[str], b64encode(data).decode())
+    return "\n\n".join(f"[Page {number} of {len(pages)}]\n{page}" for number, page in enumerate(pages, 1) if page)
+
+
+def _from_text(reply: Reply, links: bool) -> str:
     if (text := text_of(reply)) is None:
         kind = media_type(reply) or "binary data"
         raise ToolError(f"That is {kind}, not a page or PDF. To save it, run curl -o with shell.")

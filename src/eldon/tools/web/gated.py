@@ -1,12 +1,12 @@
 """Sending a request that the model chose, and following its redirects, all through the gate."""
 
-import re
 from collections.abc import Mapping
 
 import httpx2
 
 from eldon.core.errors import ToolError
 from eldon.safety.gate import ApprovalNeeded, Gate
+from eldon.safety.urls import completed
 from eldon.tools.web.client import Client, NoReply, Reply
 
 MAX_REDIRECTS = 10
@@ -19,7 +19,7 @@ async def send(
     client: Client, gate: Gate, url: str, method: str = "GET", headers: Mapping[str, str] = {}, body: str = ""
 ) -> Reply:
     """The last reply. It is a redirect only if following it would be unsafe."""
-    url, session = _with_scheme(url.strip()), client.session(gate)
+    url, session = completed(url.strip()), client.session(gate)
     payload = "".join(f"{name}: {value}\n" for name, value in headers.items()) + body
     try:
         request = session.request(method, url, headers=httpx2.Headers(headers, "utf-8"), content=body or None)
@@ -54,13 +54,6 @@ async def send(
     if reply.response.next_request and method in _HARMLESS_METHODS:
         raise ToolError(f"It redirects more than {MAX_REDIRECTS} times. Try another source.")
     return reply
-
-
-def _with_scheme(url: str) -> str:
-    if re.match(r"[a-z][a-z\d+.-]*:(?!\d)", url, re.IGNORECASE):
-        return url
-    is_bare_server = re.match(r"(?:localhost|[\d.]+|\[.*\]|[^/]+:\d+)(?:[/:?]|$)", url)
-    return f"{'http' if is_bare_server else 'https'}://{url}"
 
 
 def _same_site(before: httpx2.URL, after: httpx2.URL) -> bool:

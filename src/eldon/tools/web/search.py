@@ -12,7 +12,7 @@ from eldon.core.threads import in_thread
 from eldon.safety.urls import in_one_piece, urls_in
 from eldon.tools.context import ToolContext
 from eldon.tools.documents.passages import best_passages
-from eldon.tools.web.client import Client, Reply
+from eldon.tools.web.client import Client
 from eldon.tools.web.engines import Hit, find
 from eldon.tools.web.fetch import download, readable
 
@@ -74,7 +74,7 @@ async def _read_all(ctx: ToolContext, hits: list[Hit], query: str, room: int) ->
         try:
             async with asyncio.timeout(DEEP_SECONDS):
                 reply = await download(client, gate, hit.url)
-            passages = await in_thread(_matching, reply, query, max(tokens, _SNIPPET_TOKENS))
+            passages = await in_thread(best_passages, await readable(ctx, reply), query, max(tokens, _SNIPPET_TOKENS))
         except (ToolError, TimeoutError):
             return f"{_entry(hit)}\n[This page could not be read.]"
         return "\n".join([_heading(hit), *passages]) if passages else _entry(hit)
@@ -85,7 +85,3 @@ async def _read_all(ctx: ToolContext, hits: list[Hit], query: str, room: int) ->
     finally:
         for reader in readers:  # One of them may have a question for the user.
             reader.cancel()
-
-
-def _matching(reply: Reply, query: str, tokens: int) -> list[str]:
-    return best_passages(readable(reply), query, tokens)

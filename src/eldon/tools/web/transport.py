@@ -7,6 +7,7 @@ import httpx2
 
 from eldon.safety.gate import Gate, is_public
 from eldon.safety.network import UnknownHost, vetted_addresses
+from eldon.safety.urls import LOOPBACK_NAMES
 
 _USUAL_PORTS = {"http": 80, "https": 443}
 # A pool knows a connection by its address, and would reuse one whose certificate was checked for another name.
@@ -59,6 +60,6 @@ class Transport(httpx2.AsyncBaseTransport):
 def _proxy_for(url: httpx2.URL) -> str | None:
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or url.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.netloc.decode()):
+    if not proxy or url.host in LOOPBACK_NAMES or proxy_bypass(url.netloc.decode()):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
