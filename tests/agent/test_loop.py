@@ -103,6 +103,17 @@ async def test_toolsets_are_declared_when_cued_or_opened_and_move_up_at_a_fold(e
     assert "declaration:topo" in last.partition("<|turn>user")[0]
 
 
+async def test_a_fold_leaves_the_preamble_where_the_server_has_read_it(eldon):
+    eldon.write("AGENTS.md", "Always write in British English.")
+    eldon.write("big.txt", "Words and more words in a line.\n" * 300)
+    outcome = await eldon.run([*(call("fs_read", path="big.txt", start=number) for number in range(1, 8)), "Fine."])
+
+    first, *_, last = outcome.model.prompts
+    preamble = first.partition("\nTask: ")[0]
+    assert "British" in preamble and last.startswith(preamble)
+    assert re.search(r"So far.*r1 fs_read.*\nTask: Do the task", last, re.DOTALL)
+
+
 async def test_a_hundred_steps_keep_the_task_open_loops_and_every_result(eldon):
     @tool(effect=Effect.NONE)
     def note(ctx):

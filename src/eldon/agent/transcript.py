@@ -177,7 +177,10 @@ class Transcript:
         self.top = replace(self.top, opened=tuple({spec.name: spec for spec in (*self.top.opened, *moved)}.values()))
         earlier = [f"({self.dropped} earlier lines are left out.)"] if self.dropped else []
         digest = "\n".join(["So far, a line each (result_read gives a result in full):", *earlier, *self.folded])
-        self.messages = [UserMessage(f"{digest}\n\n{self.task}" if self.folded else self.task)]
+        # The server has read the preamble at this very place, and AGENTS.md can make it long.
+        preamble, label, text = self.task.partition(_TASK_LABEL)
+        retold = f"{preamble}\n\n{digest}\n{label}{text}" if label else f"{digest}\n\n{self.task}"
+        self.messages = [UserMessage(retold if self.folded else self.task)]
         for message in kept:
             if isinstance(message, Result) and message.call_id in lengths:
                 text = shortened(
