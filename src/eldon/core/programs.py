@@ -29,7 +29,8 @@ def on_path(program: str, distrusted: Sequence[Path], folders: Iterable[str | Pa
 
 def is_trusted(path: Path, distrusted: Sequence[Path]) -> bool:
     """Whether no step on the way to `path`, through every link, lies in a `distrusted` folder."""
-    waiting, seen = [path], set()
+    waiting = [path]
+    seen: set[Path] = set()
     while waiting:
         way = waiting.pop()
         for place in {Path(os.path.realpath(step.parent), step.name) for step in (way, *way.parents)} - seen:
