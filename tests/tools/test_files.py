@@ -286,6 +286,15 @@ async def test_an_empty_file_is_read_without_a_warning(eldon, caplog):
     assert not caplog.records
 
 
+@pytest.mark.parametrize("form", ["bom", "utf-16"])
+async def test_a_file_of_only_a_byte_order_mark_is_empty(eldon, caplog, form):
+    file = eldon.write("empty.txt", SAVED_AS[form](""))
+
+    await eldon.call("fs_write", path="empty.txt", content="é", mode="append")
+
+    assert (file.read_bytes(), caplog.records) == (SAVED_AS[form]("é"), [])
+
+
 @pytest.mark.parametrize(
     ("text", "old", "new"),
     [

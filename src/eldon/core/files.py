@@ -1,5 +1,6 @@
 """Reading the text files that people save, and writing files so that a crash leaves no half."""
 
+import codecs
 import os
 import re
 import secrets
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 DRAFT = re.compile(rb"\.eldon-[0-9a-f]{12}\.tmp$")
 """Matches what `draft_for` gives."""
+_EMPTY = {b"": "utf-8", codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_UTF16_BE: "utf-16be"}
 
 
 class Decoded(NamedTuple):
@@ -18,8 +20,9 @@ class Decoded(NamedTuple):
 
 def decode(data: bytes) -> Decoded:
     """The text in `data`, without its byte-order mark."""
-    if not data:  # UnicodeDammit would log that it can't be decoded.
-        return Decoded("", "utf-8")
+    # UnicodeDammit would log that these can't be decoded, or take the mark for text.
+    if len(data) < 4 and data in _EMPTY:
+        return Decoded("", _EMPTY[data])
 
     from bs4.dammit import UnicodeDammit
 
