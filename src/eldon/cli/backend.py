@@ -23,7 +23,13 @@ def _template(arguments: Namespace, settings: Settings) -> int:
 
 
 def _stop(arguments: Namespace, settings: Settings) -> int:
+    import asyncio
+
+    from eldon.core.text import count
     from eldon.model.local import process
+    from eldon.tools.browser.sessions import Sessions
 
     print("Stopped llama-server." if process.stop(settings.home) else "ELDON has no llama-server running.")
+    if closed := asyncio.run(Sessions(settings).close_all()):
+        print(f"Closed {count(closed, 'browser session')}.")
     return 0

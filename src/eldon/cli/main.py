@@ -29,7 +29,7 @@ COMMANDS = {
     "eval": ("eval", "Score the model on everyday tasks"),
     "doctor": ("doctor", "Explain the set-up, and what is wrong with it"),
     "template": ("backend", "Print ELDON's chat template for Gemma 4"),
-    "stop": ("backend", "Stop the llama-server that ELDON launched"),
+    "stop": ("backend", "Stop the llama-server and browsers that ELDON launched"),
 }
 """Name: (module, summary). The module's function of that name adds the command's options and returns its action."""
 

@@ -41,10 +41,11 @@
     if (element.localName === "textarea" || element.isContentEditable) return "textbox";
     if (is(element, "a[href]")) return "link";
     if (is(element, "button, summary")) return "button";
+    const hasRole = ROLES.includes(element.role);
+    if (!hasRole && !element.onclick && (isInClickable || style.cursor !== "pointer")) return null;
     if (element.querySelector(CONTROLS) || element.shadowRoot || is(element, "body, label, iframe")) return null;
-    if (ROLES.includes(element.role)) return element.role;
-    const reacts = element.onclick || (style.cursor === "pointer" && !isInClickable);
-    return reacts && element.textContent.length < NAME_WIDTH ? "button" : null;
+    if (hasRole) return element.role;
+    return element.textContent.length < NAME_WIDTH ? "button" : null;
   }
 
   function nameOf(element) {
@@ -116,7 +117,9 @@
     function visit(node, within) {
       if (lines.length >= MAX_LINES) return;
       if (node.nodeType === Node.TEXT_NODE && within.wanted && !within.label) {
-        for (const [word] of node.data.matchAll(/\S{1,300}|\s/g)) word === "\n" && within.pre ? endLine() : write(word);
+        const fits = !within.pre && line.length + node.data.length <= LINE_WIDTH;
+        const pieces = fits ? [node.data] : (node.data.match(/\S{1,300}|\s/g) ?? []);
+        for (const piece of pieces) piece === "\n" && within.pre ? endLine() : write(piece);
       }
       if (node.nodeType !== Node.ELEMENT_NODE || is(node, SKIPPED)) return;
       const style = getComputedStyle(node);

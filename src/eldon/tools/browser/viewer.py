@@ -17,7 +17,9 @@ from eldon.tools.browser.view import View, changes, excerpt
 VIEW_TOKENS = 800
 REACTION_SECONDS, SETTLE_SECONDS, WAIT_SECONDS = 1.0, 4.0, 15.0
 
-_POLL_SECONDS = 0.1
+_QUIET_SECONDS = 0.1
+"""A page that stays the same for this long has settled."""
+_POLL_SECONDS = 0.01
 _FRAMING_TOKENS = 130
 _FAR = 10**6
 
@@ -104,7 +106,7 @@ class Viewer:
             if not view and waited > WAIT_SECONDS:
                 raise ToolError("The page can't be read; it may have crashed. Use browser_close.")
             last = view
-            await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(_QUIET_SECONDS if view else _POLL_SECONDS)
 
     def _changed(self, view: View) -> str:
         if (changed := changes(self.seen, view, self._tokens)) is None:
