@@ -48,6 +48,7 @@ class Entry(NamedTuple):
 class Library:
     def __init__(self, settings: Settings) -> None:
         self._database = Database(settings.home.root / "documents.db", Path(__file__).with_name("migrations"))
+        self._is_trimmed = False
         self.trim()
 
     def find(self, file: Path, seen: Sighting) -> Entry | None:
@@ -94,6 +95,7 @@ class Library:
                 )
             entry = _place(connection, file, Sighting(document.digest, stamp))
         assert entry
+        self._is_trimmed = False
         return entry
 
     def files(self, doc_id: str) -> list[Path]:
@@ -125,7 +127,9 @@ class Library:
 
     def trim(self) -> None:
         """It looks at every document, so once is enough after a run of additions."""
-        now = time.time()
+        if self._is_trimmed:
+            return
+        self._is_trimmed, now = True, time.time()
         with self._database.transaction() as connection:
             connection.execute(
                 "DELETE FROM documents WHERE number IN (SELECT number FROM"

@@ -30,13 +30,13 @@ def holds_codes(column: Column) -> bool:
     return code is not None
 
 
-def note_other_spelling(column: Column, sql: str) -> None:
-    """A query that puts '3.10' in quotes may not mean to find 3.1 in this column of numbers."""
+def other_spelling(column: Column, sql: str) -> list[str]:
+    """A note for a query that puts '3.10' in quotes, and may not mean to find 3.1 in this column of numbers."""
     for quoted in dict.fromkeys(_QUOTED_DECIMAL.findall(sql)):
         twin = column.first(f"cell <> '{quoted}' AND TRY_CAST(cell AS DOUBLE) = {quoted}")
         if twin and column.first(f"cell = '{quoted}'"):
-            column.body.notes.append(f"{column.holds(twin)}, which equals {quoted}. {_if_codes(column)}")
-            return
+            return [f"{column.holds(twin)}, which equals {quoted}. {_if_codes(column)}"]
+    return []
 
 
 def _if_codes(column: Column) -> str:

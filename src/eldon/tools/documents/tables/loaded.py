@@ -9,6 +9,7 @@ from eldon.tools.documents.tables.body import Body
 from eldon.tools.documents.tables.options import Options
 from eldon.tools.documents.tables.sources import read_grid
 from eldon.tools.documents.tables.totals import drop_totals
+from eldon.tools.documents.tables.typed import Typed
 from eldon.tools.documents.worker import MAX_MEMORY
 
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {
@@ -43,21 +44,18 @@ class Loaded:
         self.database.execute("SET allowed_paths = ?", [[str(staging)]])
         self.database.execute("SET TimeZone = 'UTC'; SET enable_external_access = false; SET lock_configuration = true")
         self.is_reusable = False
-        self._body: Body | None = None
-        self._notes: list[str] = []
+        self._typed: Typed | None = None
 
     def view_parquet(self) -> None:
         # A copy, since DuckDB would take a * in the file's own name for a pattern.
         self._staging.write_bytes(self.source.data)
         self.database.read_parquet(str(self._staging)).create_view("t")
 
-    def body(self, *, glance: bool) -> Body:
-        """The rows of data, without the notes that earlier queries added."""
-        if self._body is None:
+    def typed(self, *, glance: bool) -> Typed:
+        if self._typed is None:
             file, sheet, options, data = self.source
             grid = read_grid(file, data, sheet, options, glance=glance)
-            self._body = Body(self.database, grid, self._staging, options)
-            drop_totals(self._body)
-            self._notes, self.is_reusable = self._body.notes, not grid.has_rivals
-        self._body.notes = list(self._notes)
-        return self._body
+            body = Body(self.database, grid, self._staging, options)
+            drop_totals(body)
+            self._typed, self.is_reusable = Typed(body), not grid.has_rivals
+        return self._typed

@@ -13,7 +13,7 @@ from eldon.tools.documents.tables.grid import plain
 from eldon.tools.documents.tables.loaded import Loaded, Source
 from eldon.tools.documents.tables.options import Options
 from eldon.tools.documents.tables.showing import described, rows_of
-from eldon.tools.documents.tables.typed import create_table, quoted
+from eldon.tools.documents.tables.typed import quoted
 from eldon.tools.documents.worker import MAX_MEMORY
 
 _MOST_DESCRIBED = 100
@@ -50,18 +50,19 @@ class Queries:
 def _answer(table: Loaded, sql: str, budget: int) -> str:
     database = table.database
     columns: list[str] = []
+    notes: list[str] = []
     why_text: list[str] = []
     try:
         if sql:
             _check_is_query(database, sql)
         if table.source.is_parquet:
             table.view_parquet()
-            notes, columns = [], database.table("t").columns
+            columns = database.table("t").columns
         else:
-            body = table.body(glance=not sql)
-            notes, columns = body.notes, list(body.columns)
+            typed = table.typed(glance=not sql)
+            columns = list(typed.body.columns)
             named = [name for name in columns if _names(sql, name)]
-            why_text = create_table(body, sql, _wanted(database, sql, columns, named), named)
+            notes, why_text = typed.create_table(sql, _wanted(database, sql, columns, named), named)
         footer = f"\n[{head(' '.join(notes), budget // 3)}]" if notes else ""
         room = budget - estimate_tokens(footer)
         return (
@@ -88,7 +89,7 @@ def _check_is_query(database: DuckDBPyConnection, sql: str) -> None:
 
 
 def _wanted(database: DuckDBPyConnection, sql: str, columns: list[str], named: list[str]) -> list[str]:
-    """Finding a column's type takes several passes over it, so those that won't be seen are spared."""
+    """The columns that the result may depend on."""
     if not sql:
         return columns[:_MOST_DESCRIBED]
     [(parsed,)] = database.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
