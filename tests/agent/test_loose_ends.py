@@ -36,6 +36,13 @@ async def test_a_file_that_is_only_claimed_has_to_be_written(eldon, claim):
         assert replay(runtime.journal, outcome.run.id) == (3, None)
 
 
+@pytest.mark.parametrize("task", ["Make a hello.py that greets me.", "Draft a greeting in hello.py."])
+async def test_a_file_to_be_made_from_nothing_is_wanted_too(eldon, task):
+    outcome = await eldon.run(["I made a hello.py."] * 2, task)
+
+    assert outcome.status == "stuck" and "hello.py doesn't exist" in outcome.answer
+
+
 async def test_a_claim_that_stays_false_is_not_done(eldon):
     eldon.write("a.ini", "debug = on\n")
 

@@ -11,13 +11,16 @@ _CHANGING = (
     r"change|fix|repair|correct|edit|update|replace|rename|move|delete|remove|append|insert|add(?! up)|set|turn|switch"
     r"|bump|increase|decrease|raise|lower|swap"
 )
-_MAKING = r"write(?! me)|create|save|put|copy|store|make|generate|export|record|produce|combine|merge|join|rename"
+_MAKING = (
+    r"write(?! me)|create|save|put|copy|store|make|generate|export|record|produce|combine|merge|join|rename"
+    r"|draft|compose"
+)
 _ORDER = r"(?:^|[,:] ?|\b(?:and|then|please|also|now|(?:can|could|will) you|you to) )(?:{})\b"
 _SENTENCE = re.compile(r"(?<=[.;!?]) |\n")
 _QUESTION = re.compile(r"(?!(?:please )?(?:can|could|will) you\b).*\?", re.IGNORECASE)
 _NEGATED = re.compile(r"\b(?:do not|don['’]t|never|without)\b.*?(?=[.;!?](?:\s|$)|$)", re.IGNORECASE | re.MULTILINE)
 _DESTINATION = (
-    r"""(?:\b(?:create|write|make|generate|produce|called|named|file|an? [\w-]+) [`'"]?{0}"""
+    r"""(?:\b(?:(?:create|write|make|generate|produce|draft)(?: an?)?|called|named|file|an? [\w-]+) [`'"]?{0}"""
     r"""|(?:\b(?:to|into|in|as|and) |[,:] )[`'"]?{0}[`'"]?(?=[.,;!]?$|,| (?:containing|with|that|and|then)\b))"""
 )
 _LIST = re.compile(r"(?<![\w./-])[\w./-]+\.\w+(?:(?:,? and |, )[\w./-]+\.\w+)+")
@@ -26,7 +29,7 @@ _COMMAND = r"\b(?:(?:python3?|node|bash) [\w./-]{1,200}\.\w+|pytest|(?:npm|cargo
 _TEST_FILE = re.compile(r"(?<![\w./-])(?:[\w.-]+/)*(?:test_\w+|\w+_test)\.py\b")
 _DONE = (
     r"changed|fixed|repaired|corrected|edited|updated|replaced|renamed|moved|deleted|removed|appended|inserted"
-    r"|added(?=.{0,200} to \S+\.\w)|set|turned|wrote|written|created|saved|put|copied"
+    r"|added(?=.{0,200} to \S+\.\w)|set|turned|wrote|written|created|made(?= (?:an? )?\S+\.\w)|drafted|saved|put|copied"
 )
 _CLAIM = re.compile(rf"(?:\bI(?: have|['’]ve)? |^)(?:\w+ly )?(?:{_DONE})\b(?!.{{0,200}}\balready)", re.IGNORECASE)
 _DELETION = re.compile(
