@@ -51,7 +51,7 @@ class Executor:
         self.grants = Grants(runtime.database, self._roots.workspace)
 
     def announcement(self, call: Call) -> CallStarted:
-        tool = self._runtime.toolbox.every_tool().get(call.name)
+        tool = self._runtime.toolbox.lookup(call.name)
         effect = tool.effect if tool else Effect.UNKNOWN
         repeatable = effect in _CHANGES_NOTHING or call.id.startswith(CHECK_PREFIX)
         return CallStarted(call, repeatable, writes_at=time.time() if effect & _MAY_WRITE else None)

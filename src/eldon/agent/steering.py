@@ -7,7 +7,7 @@ from eldon.agent.transcript import size
 from eldon.core.errors import ToolError
 from eldon.core.events import Answered, ToolsOpened
 from eldon.core.messages import UserMessage
-from eldon.core.text import count, head, one_line
+from eldon.core.text import count, head, one_line, whole_lines
 from eldon.core.tool import Effect, Tool, tool
 
 _NOTE_TOKENS = 40
@@ -55,7 +55,7 @@ def _search(text: str, words: str, start: int, tokens: int) -> str:
         offset += len(line) + 1
     if not hits:
         return f"No line has {words}"
-    page = head("".join(hits), tokens).rpartition("\n")[0]
+    page = whole_lines("".join(hits), tokens)
     shown = page.count("\n") + 1
     return page if shown == len(hits) else f"{page}\n[{shown} of {len(hits):,} lines that have it]"
 

@@ -41,23 +41,23 @@ class Toolbox:
 
     def asleep(self, declared: Sequence[ToolSpec]) -> list[ToolSpec]:
         """Those of a conversation's tools whose set was opened by an earlier process, and not yet by this one."""
-        tools = self.every_tool()
         newest = {spec.name: spec for spec in declared}
-        return [spec for name, spec in newest.items() if name not in tools and self._claimant(name)]
+        return [spec for name, spec in newest.items() if self._claimant(name) and self.lookup(name) is None]
+
+    def lookup(self, name: str) -> Tool | None:
+        """It stops at the first set that has it, which spares most calls a look at the folder of skills."""
+        return next((tool for toolset in self.toolsets for tool in toolset.tools() if tool.name == name), None)
 
     async def obtain(self, name: str) -> Tool:
-        """Like `find`, but it opens the set first if that is what it takes."""
-        if name not in self.every_tool() and (toolset := self._claimant(name)):
+        """A tool that is set up. Its set is opened first, if that is what it takes."""
+        if (found := self.lookup(name)) is None and (toolset := self._claimant(name)):
             await toolset.open()
-        return self.find(name)
-
-    def find(self, name: str) -> Tool:
-        tools = self.every_tool()
-        if name not in tools:
-            raise ToolError(f"There is no tool called {name}.{did_you_mean(name, tools)}")
-        if why := self.missing(tools[name]):
+            found = self.lookup(name)
+        if found is None:
+            raise ToolError(f"There is no tool called {name}.{did_you_mean(name, self.every_tool())}")
+        if why := self.missing(found):
             raise ToolError(f"{name} isn't set up. {why}")
-        return tools[name]
+        return found
 
     def toolset(self, name: str) -> Toolset:
         """The set that is called `name`, or that has a tool called so. Failing that, mcp_files answers to files."""

@@ -6,6 +6,7 @@ import time
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from eldon.agent.state import CHECK_PREFIX
 from eldon.agent.transcript import call_text
 from eldon.cli.printing import output
 from eldon.core import events as ev
@@ -78,7 +79,8 @@ class Terminal:
                 elif reply.text and reply.calls and reply.calls[0].name != ANSWER_TOOL:
                     self._remark(reply.text)
             case ev.CallStarted(call) if call.name != ANSWER_TOOL:
-                self.line(f"> {call_text(call)}{self._speed}", "cyan")
+                label = "Check: " * call.id.startswith(CHECK_PREFIX)
+                self.line(f"> {label}{call_text(call)}{self._speed}", "cyan")
                 self._speed = ""
             case ev.CallFinished(_, name, text, failed) if failed or name != ANSWER_TOOL:
                 self.line(f"  {'failed: ' * failed}{one_line(text, 160)}", "red" if failed else "dim")

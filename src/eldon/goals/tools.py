@@ -58,7 +58,7 @@ async def goal_check(ctx: LoopContext, job_id: str, status: Mark, result: str = 
         raise ToolError(f"There is no job {job_id}. There are: {', '.join(job.id for job in goal.state.jobs)}.")
     for check in found.checks if status == "done" else ():
         try:
-            await ctx.runtime.toolbox.find(check.tool).handler(ctx, check.arguments)
+            await (await ctx.runtime.toolbox.obtain(check.tool)).handler(ctx, check.arguments)
         except ToolError as error:
             raise ToolError(f"{found.id} is not done: its check fails.\n{error}") from None
     goal.note(JobMarked(found.id, status, result))

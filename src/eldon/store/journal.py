@@ -134,12 +134,12 @@ class Journal:
     ) -> list[RunRow]:
         """The runs that match, newest first. A goal's jobs are listed only under their `parent`.
 
-        `unanswered` leaves out those whose conversation has gone on.
+        `unanswered` leaves out those whose conversation has gone on, and calls by hand, which are simply made again.
         """
         where, values = _matching(
             {"origin =": origin, "workspace =": workspace, "status =": status, "parent =": parent},
             *([] if parent else ["parent IS NULL"]),
-            *([_IS_LAST] if unanswered else []),
+            *([_IS_LAST, "origin != 'call'"] if unanswered else []),
         )
         sql = f"SELECT {_RUN_COLUMNS} FROM runs {where} ORDER BY number DESC LIMIT ?"
         return [RunRow(*row) for row in self._database.query(sql, [*values, -1 if last is None else last])]

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import random
 import shutil
@@ -214,6 +215,22 @@ async def test_a_deleted_workspace_comes_back(eldon, bench):
     async with bench.step():
         shutil.rmtree(eldon.workspace)
     assert (bench.left(), bench.tree()) == ({}, before)
+
+
+async def test_a_copy_that_a_crash_left_short_is_made_again(eldon, bench):
+    file, contents = eldon.write("file", "old"), Contents(bench.home)
+    contents.prepare()
+    contents.path(hashlib.sha256(b"old").digest()).write_text("o")
+    async with bench.step():
+        file.write_text("new")
+    assert (bench.left(), file.read_text()) == ({}, "old")
+
+
+async def test_the_diff_shows_the_work_before_a_tools_cache(eldon, bench):
+    async with bench.step():
+        eldon.write(".pytest_cache/README.md", "noise")
+        eldon.write("work.py", "fix")
+    assert bench.diff().index("+fix") < bench.diff().index("+noise")
 
 
 async def test_a_damaged_copy_is_never_put_back(eldon, bench):

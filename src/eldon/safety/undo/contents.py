@@ -4,7 +4,7 @@ import hashlib
 import os
 import secrets
 from contextlib import suppress
-from io import BufferedReader
+from io import BufferedReader, BufferedWriter
 from pathlib import Path
 
 from eldon.core.errors import EldonError
@@ -12,6 +12,8 @@ from eldon.core.files import write_atomically
 from eldon.core.home import Home
 
 _CHUNK = 1 << 20
+_SMALL = 1 << 16
+"""Most files are smaller, and each of those is read only once."""
 # What was listed as a file may since have become a link to a secret, or a pipe that never ends.
 _ONLY_A_FILE = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
@@ -40,7 +42,15 @@ class Contents:
 
     def keep(self, file: BufferedReader) -> bytes:
         """Make sure that there is a copy of `file`, and return its digest."""
-        digest = digest_of(file)
+        if len(start := file.read(_SMALL)) < _SMALL:
+            digest = hashlib.sha256(start).digest()
+            # With no draft, a crash can leave it short. Then its size gives it away, below.
+            with suppress(FileExistsError), _created(f"{self.folder}{os.sep}{digest.hex()}") as copy:
+                copy.write(start)
+                return digest
+        else:
+            file.seek(0)
+            digest = digest_of(file)
         with suppress(FileNotFoundError):
             if self.path(digest).stat().st_size == file.tell():
                 os.utime(self.path(digest))  # Pruning spares what is fresh, as no record may name it yet.
@@ -68,9 +78,13 @@ class Contents:
                 raise EldonError("its copy in ELDON's home is damaged")
 
 
+def _created(path: Path | str) -> BufferedWriter:
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
 def _copy(file: BufferedReader, destination: Path) -> bytes:
     digest = hashlib.sha256()
-    with open(destination, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as copy:
+    with _created(destination) as copy:
         while chunk := file.read(_CHUNK):
             digest.update(chunk)
             copy.write(chunk)

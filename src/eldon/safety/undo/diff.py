@@ -19,6 +19,9 @@ from eldon.store.database import Database
 
 MAX_DIFFED_BYTES = 1 << 20
 
+_A_TOOLS_CACHE = re.compile(rb"[/\\](?:\.\w+_cache|__pycache__)(?:[/\\]|$)")
+"""Shown last, so that it doesn't bury the work."""
+
 
 def unified_diff(database: Database, home: Home, workspace: Path, run_ids: Sequence[str]) -> str:
     """Empty if they changed nothing. What has no lines to show gets a line that starts with #."""
@@ -43,7 +46,8 @@ def _joined(changes: list[Change]) -> list[Change]:
         if earlier and earlier[-1].sure and change.sure and same_content(earlier[-1].after, change.before):
             change = Change(change.path, earlier.pop().before, change.after)
         earlier.append(change)
-    return [change for path in sorted(by_path) for change in by_path[path] if not same(change.before, change.after)]
+    paths = sorted(by_path, key=lambda path: (bool(_A_TOOLS_CACHE.search(path)), path))
+    return [change for path in paths for change in by_path[path] if not same(change.before, change.after)]
 
 
 def _lines(change: Change, name: str, contents: Contents) -> Iterator[str]:

@@ -15,8 +15,8 @@ from eldon.tools.exchange import exchange
 
 SECONDS = 120
 
-_FILES_PER_COMMAND = 50
-"""A command line on Windows is short."""
+_COMMAND_CHARACTERS = 30_000
+"""Windows takes little more."""
 _ESLINT_FAILED = 2
 # For a project without settings of its own: rules that find mistakes, and need no knowledge of its globals.
 _ESLINT_RULES = (
@@ -61,9 +61,10 @@ async def _ruff_check(workspace: Path, options: Sequence[str], files: Sequence[P
     from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
     command = [find_ruff_bin(), "check", "--no-cache", "--no-fix", "--no-fix-only", *options]
-    outputs = []
-    for at in range(0, len(files) or 1, _FILES_PER_COMMAND):
-        given = [*command, *map(str, files[at : at + _FILES_PER_COMMAND])] if files else [*command, "-"]
+    names, outputs = list(map(str, files)) or ["-"], []
+    at_once = max(_COMMAND_CHARACTERS // (max(map(len, names)) + len(' ""')), 1)
+    for at in range(0, len(names), at_once):
+        given = [*command, *names[at : at + at_once]]
         done = await in_thread(
             subprocess.run, given, input=code.encode(), capture_output=True, cwd=workspace, timeout=SECONDS
         )
