@@ -18,6 +18,8 @@ def test_a_host_is_never_joined_to_the_current_page(written, scheme, base):
     assert completed(written, base) == scheme + written
 
 
-@pytest.mark.parametrize("written", ["next", "next.html", "index.php/a?b=c.de", "v1.2/notes", "42", "a/b.com"])
+@pytest.mark.parametrize(
+    "written", ["next", "next.html", "index.php/a?b=c.de", "v1.2/notes", "42", "a/b.com", "setup.py", "a.yaml"]
+)
 def test_anything_else_is_relative_to_the_page(written):
     assert completed(written, PAGE) == f"https://a.test/x/{written}"

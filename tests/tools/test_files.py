@@ -327,8 +327,7 @@ def test_part_of_a_word_is_edited_where_there_is_no_doubt(text, old, new, edited
 @pytest.mark.parametrize(
     ("old", "new", "body"),
     [
-        ("t += x", "t += x\nprint(t)", "    t += x\n    print(t)\n"),
-        ("t += x\n", "t += x\nprint(t)\n", "    t += x\n    print(t)\n"),
+        ("t += x", "t += x\nprint(t)", "    t += x\nprint(t)\n"),
         ("t += x", "t += x\n    print(t)", "    t += x\n    print(t)\n"),
         ("t += x", "if x:\n    t += x", "    if x:\n        t += x\n"),
         ("t += x", "if x:\n        t += x", "    if x:\n        t += x\n"),
@@ -342,6 +341,12 @@ def test_part_of_a_word_is_edited_where_there_is_no_doubt(text, old, new, edited
 )
 def test_lines_that_an_edit_adds_or_removes_fit_their_block(old, new, body):
     assert replace_passage("for x in y:\n    t += x\nend()\n", old, new, "f")[0] == f"for x in y:\n{body}end()\n"
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_line_that_is_added_in_the_middle_of_a_block_joins_it(end):
+    edited, _ = replace_passage("for x in y:\n    t += x\n    n += 1\n", f"t += x{end}", f"t += x\nprint(t){end}", "f")
+    assert edited == "for x in y:\n    t += x\n    print(t)\n    n += 1\n"
 
 
 async def test_grep_finds_accents_in_a_windows_file(eldon):
@@ -358,6 +363,7 @@ async def test_grep_finds_accents_in_a_windows_file(eldon):
 async def test_grep_reads_past_a_stray_nul_in_a_log(eldon, path):
     eldon.write("logs/app.log", b"error one\n\0\0error two\n")
     eldon.write("logs/core.bin", b"\0error")
+    eldon.write("logs/a.out", b"\0error")
 
     assert await eldon.call("grep", pattern="error", path=path) == (
         "logs/app.log:1:error one\nlogs/app.log:2: error two\n[2 matching lines in 1 file]"

@@ -159,7 +159,7 @@ class RunState:
             self.faults, self.repeats, self.failed_checks = [], 0, 0
         # An open question is asked afresh, since what it showed may have changed.
         self.ended, self.question, self.gave_up, self.overflows = None, None, None, 0
-        self._news = event.news or self._news
+        self._news = f"{self._news}\n{event.news}".strip()
         if not self.pending:
             self._tell_news()
 

@@ -8,11 +8,11 @@ from eldon.core.events import MAX_CHANGES_NAMED, CallFinished, Wishes
 from eldon.core.messages import Call
 
 _SHOW_IN_FILES = ("fs_edit", "code_run")
-_RUNS = re.compile(
-    r"\s*(?:\w+=\S* |timeout \S+ |(?:uv|poetry) run )*"
-    r"(?:\./|(?:\S*[/\\])?(?:python[\d.]*|py|pytest|node|bash|sh|npm|cargo|go|make)(?:\.exe)?(?:\s|$))"
+_HANDLES_A_FILE = re.compile(
+    r"\s*(?:cat|type|head|tail|grep|rg|ls|dir|find|wc|diff|cmp|stat|file|sed|awk|echo|cp|mv|rm|touch|chmod|git|ruff|mypy"
+    r"|pip)\s"
 )
-"""As against a command that only looks at the file."""
+"""As against running it."""
 
 
 @dataclass
@@ -72,8 +72,8 @@ class Work:
     def _is_the_command(self, line: str) -> bool:
         wanted = self.wishes.command.rpartition(" ")[2]
         names = (wanted, "pytest", "unittest") if "test" in wanted else (wanted,)
-        words = (word.strip("'\"") for part in re.split("[;&|]", line) if _RUNS.match(part) for word in part.split())
-        return bool(wanted) and any(word.endswith(names) for word in words)
+        commands = [part for part in re.split("[;&|]", line) if not _HANDLES_A_FILE.match(part)]
+        return bool(wanted) and any(name in command for command in commands for name in names)
 
 
 def _base_name(path: str) -> str:

@@ -23,9 +23,10 @@ _LAUNCHERS = (
 # Other commands that hand an argument to a shell, and a word that shows it.
 _SCRIPT_SIGNS = {
     **dict.fromkeys(("ssh", "su", "sg", "mksh", "rbash", "nu", "xonsh", "tmux", "screen", "gawk", "mawk"), ".*"),
-    "env": r"-\w*S.*|--s.*",
-    "git": r"foreach|filter-branch|-x.*|--extcmd.*",
-    "npx": r"-c|--call.*",
+    "env": r"-\w*S.*|--s.*|\w+=.*[;&|(`]",
+    "git": r"foreach|filter-branch|-\w*x|--extcmd|--exec",
+    "rsync": r"-\w*e|--rsh",
+    **dict.fromkeys(("npm", "npx"), "-c|--call"),
 }
 # Arguments that make an otherwise harmless program start another.
 _LAUNCHING_ARGUMENTS = {

@@ -10,11 +10,9 @@ _URL = re.compile(r"""https?://[^\s<>"'`]+""", re.IGNORECASE)
 _ENDS_A_URL = re.compile(r"""[\s<>"'`]""")
 _SCHEME = re.compile(r"[a-z][a-z\d+.-]+:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _BARE_SERVER = re.compile(r"(?:localhost|\d+(?:\.\d+){3}|(?:[\w.-]+|\[.*\]):\d+|\[.*\])(?:[/?#]|$)", re.IGNORECASE)
-_FILE_SUFFIX = (
-    "[sx]?html?|php|aspx?|jsp|do|action|cfm|cgi"
-    "|pdf|txt|md|json|xml|rss|js|css|csv|png|jpe?g|gif|svg|webp|zip|gz|docx?|xlsx?"
-)
-_DOMAIN = re.compile(rf"(?:[\w-]+\.)+(?!(?:{_FILE_SUFFIX})\b)[a-z]{{2,}}(?:[/?#]|$)|www\.", re.IGNORECASE)
+# A country's, unless it is likelier to end a file's name, or one of the common others.
+_TOP_LEVEL = "(?!js|ts|md|gz|do|py|sh)[a-z]{2}|com|org|net|edu|gov|int|info|biz|dev|app|xyz|shop|blog|wiki|test|example"
+_DOMAIN = re.compile(rf"(?:[\w-]+\.)+(?:{_TOP_LEVEL})(?:[/?#]|$)|www\.", re.IGNORECASE)
 
 
 def has_scheme(written: str) -> bool:

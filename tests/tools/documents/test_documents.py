@@ -1,15 +1,18 @@
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from eldon.core.settings import Settings
 from eldon.core.text import estimate_tokens
+from eldon.store.database import Database
 from eldon.tools.documents import library, search, sighting
 from eldon.tools.documents.document import MAX_FILE
 from eldon.tools.documents.parse import parse
@@ -221,3 +224,11 @@ def test_declaring_the_tools_imports_none_of_their_libraries():
         "import sys, eldon.tools.documents; print({'duckdb', 'pypdfium2', 'python_calamine', 'bs4'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+async def test_a_cache_of_the_first_format_is_taken_over(eldon, tmp_path):
+    shutil.copytree(Path(library.__file__).with_name("migrations") / "1", tmp_path / "first" / "1")
+    eldon.home.mkdir(parents=True, exist_ok=True)
+    Database(eldon.home / "documents.db", tmp_path / "first").close()
+    eldon.write("a.md", "The pool closes at ten.")
+    assert "closes at ten" in await eldon.call("doc_search", path="a.md", query="pool")

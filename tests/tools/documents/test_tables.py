@@ -410,7 +410,7 @@ def test_a_two_digit_year_is_not_put_in_the_future_unasked(query):
         ("a.csv", "name,status,2024\nann,active,pending\nbob,active,5\ncy,gone,7\n"),
         ("a.csv", "task,hours\nwrite docs,3\nfix bug,4\ncall the new supplier,\n"),
         ("a.csv", "subject,replies\nRe: rent,3\nRe: keys,4\nRe: bins,\n"),
-        ("a.json", '[{"dish": "Tea", "price": 5}, {"dish": "Rice", "price": 7}, {"dish": "Dim Sum", "price": 12}]'),
+        ("a.json", '[{"dish": "Tea", "price": 5}, {"dish": "Rice", "price": 7}, {"dish": "Dim Sum", "price": 9}]'),
         ("a.json", '[{"rating": "good", "x": 3}, {"rating": "poor", "x": 1}, {"rating": "average", "x": 9}]'),
     ],
     ids=range(6),
@@ -421,6 +421,24 @@ def test_real_rows_are_not_taken_for_a_header_a_footnote_or_a_total(query, name,
 
 def test_a_name_that_sounds_like_a_total_and_adds_up_by_chance_is_asked_about(query):
     assert "Is line 4 (Dim Sum, 12) data" in query("dish,amount\nTea,5\nRice,7\nDim Sum,12\nSoup,4\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "shop,amount\nA,100\nB,200\nC,300\nTotal sales,600\n"),
+        ("a.json", '[{"k": "A", "amount": 200}, {"k": "B", "amount": 400}, {"k": "Total revenue", "amount": 600}]'),
+        ("a.csv", "Prepared by,Ann Lee,Finance\n\nitem,unit,amount\nbolt,unit,200\nnut,box,400\n"),
+    ],
+    ids=range(3),
+)
+def test_neither_a_named_total_nor_a_title_is_taken_for_data(query, name, content):
+    assert value(query(content, "SELECT sum(amount) FROM t", name)) == "600"
+
+
+def test_what_may_not_be_a_time_says_how_to_read_it_as_text(query):
+    assert "text=amount" in query(amounts("3:45", "4:10"), "SELECT max(amount) FROM t")
+    assert "text=COLUMN" in query(amounts("3:16", "4:10"), "SELECT * FROM t WHERE amount LIKE '3:%'")
 
 
 def test_an_option_that_cannot_be_obeyed_says_so(query):

@@ -31,8 +31,8 @@ def continued(new: str, indent: str, following: str) -> str:
         lacks_indent = len(_indent(second)) <= len(indent)
     else:
         block_goes_on = (after := _NEXT_INDENT.search(following)) is not None and after[1].startswith(indent)
-        starts_afresh = rest[:1] != [second] and not block_goes_on  # Such as a new function, after a blank line.
-        lacks_indent = not (_indent(second) or _CLOSES_A_BLOCK.match(second) or starts_afresh)
+        # At a block's end, a line with no indent may well be meant to follow the block.
+        lacks_indent = block_goes_on and not (_indent(second) or _CLOSES_A_BLOCK.match(second))
     if not lacks_indent or len(_LONG_QUOTE.findall(first)) % 2:  # In a string, an indent would be content.
         return new
     return "\n".join([first, *(indent + line if line.strip() else line for line in rest)])

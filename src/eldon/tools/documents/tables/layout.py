@@ -59,8 +59,8 @@ def find_header(rows: Sequence[Row]) -> Row | None:
 
     def likelihood(row: Row) -> tuple[int, ...]:
         blank_lines_above = row.line - rows.index(row)
-        shares_no_value = values.isdisjoint(enumerate(row.cells))
-        return len(row.filled | {0}), shares_no_value, row.is_words, len(row.filled), blank_lines_above
+        is_unlike_data = values.isdisjoint(enumerate(row.cells)) or blank_lines_above > rows[0].line
+        return len(row.filled | {0}), is_unlike_data, row.is_words, len(row.filled), blank_lines_above
 
     header = max(above, key=likelihood)
     below = rows[rows.index(header) + 1]

@@ -110,6 +110,8 @@ def _advice(error: duckdb.Error, columns: list[str], why_text: list[str]) -> str
         return f"{message}. Put a column's name in \"double quotes\" and text in 'single' ones."
     if "sum(TIME)" in message or "sum(INTERVAL)" in message:
         return "To add up times, use to_seconds(sum(epoch(column)))."
+    if re.search(r"\b(?:TIME|INTERVAL)\b", message):
+        return f'{message}. A column is read as times. To read it as written, pass options "text=COLUMN".'
     if "VARCHAR" in message:
         return f"{message}. A column is text where a number or date is needed. {' '.join(why_text[:3])}".strip()
     if isinstance(error, duckdb.BinderException | duckdb.CatalogException):

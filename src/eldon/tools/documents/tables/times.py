@@ -36,6 +36,6 @@ def as_time(column: Column) -> str | None:
         )
     is_over_a_day = column.first(f"{matches(_DURATION)} AND NOT {matches(_IN_24_HOURS)}")
     kind = "INTERVAL" if is_over_a_day else "TIME"
-    if short and is_over_a_day:
-        column.body.notes.append(f'"{column.name}" is read as hours:minutes.')
+    if short:  # It may be a song's length, a score or a verse.
+        column.body.notes.append(f'"{column.name}" is read as hours:minutes. If it is not, pass "text={column.name}".')
     return f"CASE WHEN {matches(_DURATION)} THEN cell::{kind} END"

@@ -44,6 +44,10 @@ class _Suspect(NamedTuple):
         return re.fullmatch(_TOTAL, self.label.strip("-*=: "), re.IGNORECASE) is not None
 
     @property
+    def opens_with_total(self) -> bool:
+        return re.match(rf"(?:{_TOTAL})\b", self.label, re.IGNORECASE) is not None
+
+    @property
     def amounts(self) -> set[int]:
         """The positions of its numbers."""
         return self.row.filled - _words(self.row)
@@ -89,7 +93,7 @@ def _suspects(body: Body) -> list[_Suspect]:
         label = next((cell for cell in row.cells if re.fullmatch(_LABEL, cell, re.IGNORECASE)), "")
         is_sparse = bool(always - row.filled) if label else bool(ordinary and not _words(row))
         suspect = _Suspect(row, label, is_sparse, line == last[0].line)
-        if (suspect.amounts or suspect.durations) and (suspect.says_total or not body.has_keys):
+        if (suspect.amounts or suspect.durations) and (label or not body.has_keys):
             suspects.append(suspect)
     # A label that recurs in full rows is a name or a rating.
     uses = Counter(suspect.label for suspect in suspects)
@@ -158,12 +162,15 @@ def _is_total(
     is_long = all_agree and terms >= _TERMS_THAT_RULE_OUT_CHANCE
     # "Dim Sum" may cost as much as the two dishes above it.
     is_beyond_chance = suspect.is_sparse or is_intricate or is_long or is_one_of_several or len(agreeing) > 1
+    is_beyond_chance |= suspect.is_last and suspect.opens_with_total
     if not suspect.label:
         is_doubtful = is_long or (terms > 1 and (suspect.is_sparse or is_intricate))
     elif terms and (suspect.is_sparse or all_agree) and (suspect.says_total or (terms > 1 and is_beyond_chance)):
         return True
     else:
-        is_doubtful = suspect.says_total or suspect.is_sparse or suspect.is_last or terms > 0
+        # Among records, neither place nor gaps say anything.
+        is_odd = terms > 1 if body.has_keys else suspect.is_sparse or suspect.is_last or terms > 0
+        is_doubtful = suspect.says_total or is_odd
     if is_doubtful and not body.options.totals:
         raise ToolError(
             f"Is {body.quoted(suspect.row)} data, or a summary of other rows? "

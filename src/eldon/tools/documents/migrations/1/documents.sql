@@ -11,8 +11,7 @@ CREATE TABLE documents (
 );
 
 -- Where each document was last seen. A doc_id is honoured only through one of these.
--- While the file keeps its stamp, it keeps its content. An empty stamp vouches for nothing.
-CREATE TABLE files (path BLOB PRIMARY KEY, document INTEGER NOT NULL, stamp BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE files (path BLOB PRIMARY KEY, document INTEGER NOT NULL) WITHOUT ROWID;
 CREATE INDEX files_by_document ON files (document);
 
 -- A rowid is the document's number, shifted left by 24 bits, plus the passage's position in it.
