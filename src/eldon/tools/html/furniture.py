@@ -5,7 +5,6 @@ but drop headings, code and whole sections of manuals without a sign.
 """
 
 import re
-from collections import Counter
 
 from lxml.html import HtmlElement
 
@@ -19,12 +18,13 @@ _CLASSES = re.compile(
     r"|ads?|advert|advertisement|newsletter|headerlink|editsection|skip)(?![^\s_-])",
     re.IGNORECASE,
 )
+_MARKING = {"role", "id", "class", "hidden", "style"}
 _CLASSED_TAGS = {"div", "section", "ul", "td", "a", "span"}
 _HIDDEN_STYLE = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _MENU_LINKS = 8
 _LITTLE_TEXT = 500
 
-Sizes = Counter[HtmlElement]
+Sizes = dict[HtmlElement, int]
 
 
 def visible_part(page: HtmlElement) -> HtmlElement:
@@ -35,7 +35,7 @@ def visible_part(page: HtmlElement) -> HtmlElement:
 
 def main_part(page: HtmlElement) -> HtmlElement:
     size, linked = _measured(page)
-    mains = [element for element in size if element.tag == "main" or element.get("role") == "main"]
+    mains = [element for element in reversed(size) if element.tag == "main" or element.get("role") == "main"]
     root = max(mains, key=size.__getitem__) if any(size[main] for main in mains) else page
 
     furniture, menus = [], []
@@ -47,7 +47,7 @@ def main_part(page: HtmlElement) -> HtmlElement:
             furniture.append(element)
         elif element.tag in ("ul", "ol") and len(element) >= _MENU_LINKS and linked[element] > 0.9 * size[element]:
             menus.append(element)
-        else:
+        elif len(element):
             waiting += [(child, in_content or element.tag == "article") for child in element]
 
     is_an_index = size[root] - sum(size[element] for element in furniture + menus) < _LITTLE_TEXT
@@ -62,27 +62,28 @@ def main_part(page: HtmlElement) -> HtmlElement:
 
 def _measured(page: HtmlElement) -> tuple[Sizes, Sizes]:
     """The characters in each element, and how many of them are in links."""
-    size, linked = Sizes(), Sizes()
-    for element in reversed(list(page.iter())):  # Children come before their parent.
-        size[element] += len((element.text or "").strip())
-        if element.tag == "a":
-            linked[element] = size[element]
+    size = dict.fromkeys(page.iter(), 0)
+    linked = size.copy()
+    for element in reversed(size):  # Children come before their parent.
+        own = size[element] = size[element] + len((element.text or "").strip())
+        in_links = linked[element] = own if element.tag == "a" else linked[element]
         if (parent := element.getparent()) is not None:
-            size[parent] += size[element] + len((element.tail or "").strip())
-            linked[parent] += linked[element]
+            size[parent] += own + len((element.tail or "").strip())
+            linked[parent] += in_links
     return size, linked
 
 
 def _is_marked(element: HtmlElement, in_content: bool) -> bool:
     tag = element.tag
-    return (
-        tag in ("nav", "noscript")
-        # Inside the content, these hold its title, its footnotes and its warnings.
-        or (tag in ("header", "footer", "aside") and not in_content)
-        or element.get("role") in _ROLES
+    # Inside the content, the last three hold its title, its footnotes and its warnings.
+    if tag in ("nav", "noscript") or (tag in ("header", "footer", "aside") and not in_content):
+        return True
+    if tag == "a" and element.text in ("#", "¶"):
+        return True
+    return not _MARKING.isdisjoint(element.keys()) and (
+        element.get("role") in _ROLES
         or (tag == "div" and element.get("id") in _IDS)
         or (tag in _CLASSED_TAGS and bool(_CLASSES.search(element.get("class", ""))))
-        or (tag == "a" and element.text in ("#", "¶"))
         or (_is_hidden(element) and element.get("role") not in _OPENED_BY_A_CLICK)
     )
 

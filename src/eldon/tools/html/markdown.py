@@ -13,8 +13,9 @@ _GAPS = {
     **dict.fromkeys(("header", "footer", "aside", "nav", "form", "center", "legend", *_LISTS), "\n"),
     **dict.fromkeys(("p", "pre", "table", "blockquote", "section", "article", "hr", *_HEADINGS), "\n\n"),
 }
-_BY_WIDTH = ("", " ", "\n", "\n\n")
+_WIDTHS = {"": 0, " ": 1, "\n": 2, "\n\n": 3}
 _MARKS = {"code": "`", "del": "~~", "s": "~~", "strike": "~~"}
+_WITH_AN_EFFECT = {*_GAPS, *_MARKS, "sup"}
 _EXPONENT = re.compile(r"[-+−]?\d")
 _MAX_COLUMN_SPAN = 20
 
@@ -23,14 +24,17 @@ def as_markdown(root: HtmlElement) -> str:
     writer = _Writer()
     walk = etree.iterwalk(root, events=("start", "end"))
     for event, element in walk:
+        has_effect = (tag := element.tag) in _WITH_AN_EFFECT
         if event == "end":
-            writer.close(element)
+            if has_effect:
+                writer.close(element)
             writer.write(None if element is root else element.tail)
-        elif element.tag == "pre":
+        elif tag == "pre":
             writer.write_code(element)
             walk.skip_subtree()
         else:
-            writer.open(element)
+            if has_effect:
+                writer.open(element)
             writer.write(element.text)
     return "".join(writer.pieces).strip()
 
@@ -106,7 +110,8 @@ class _Writer:
             gap = " "
         elif gap == "\n\n" and self._item_numbers:
             gap = "\n"
-        self._gap = max(self._gap, gap, key=_BY_WIDTH.index)
+        if _WIDTHS[gap] > _WIDTHS[self._gap]:
+            self._gap = gap
 
 
 def _holds_data(row: HtmlElement) -> bool:
