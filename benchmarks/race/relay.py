@@ -62,10 +62,12 @@ class Relay(Puppet):
 
     def _chat(self, request: dict[str, Any]) -> Answer:
         """llama-server takes no grammar beside tools. So its template renders the prompt, and /completion reads it."""
+        self._is_summary = not request.get("tools")
+        if self._is_summary and not self.script:  # pi tidies up after its answer. That must not run into the next lap.
+            return Answer(status=400)
         thoughtless = request | {"chat_template_kwargs": {"enable_thinking": False}}
         text = self._http.post("/apply-template", json=thoughtless).json()["prompt"]
         prompt = self._http.post("/tokenize", json={"content": text, "add_special": True}).json()["tokens"]
-        self._is_summary = not request.get("tools")
         body = json.dumps({"prompt": prompt, "stream": True, "n_predict": 1024}).encode()
         answer = self.respond(Seen("POST", "/completion", {}, body))
         content = b"".join(answer.body)
