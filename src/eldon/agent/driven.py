@@ -46,6 +46,13 @@ class Driven(ABC, Generic[S]):
         assert self.state.ended is not None
         return self.state.ended
 
+    async def drive_until_stopped(self, listen: Listener, approver: Approver | None) -> RunEnded:
+        """`drive`, for a caller to whom being cancelled is just another ending."""
+        with suppress(asyncio.CancelledError):
+            await self.drive(listen, approver)
+        assert self.state.ended is not None
+        return self.state.ended
+
     @abstractmethod
     async def _step(self, approver: Approver | None) -> None: ...
 

@@ -36,7 +36,7 @@ def disproof(state: RunState, answer: str) -> str | None:
     if not _is_open_to_doubt(state, answer):
         return None
     # No objection comes first: it would urge the model to delete a file that it may have named by mistake.
-    if undeleted := [name for name in said_to_be_gone(answer) if name in work.standing - work.removed]:
+    if undeleted := [name for name in said_to_be_gone(answer) if name in work.standing]:
         return f"{undeleted[0]} is still there"
     if not state.objections:
         return None

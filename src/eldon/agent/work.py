@@ -22,7 +22,7 @@ class Work:
     """Something has been done that need not show as a changed file."""
     changed: set[str] = field(default_factory=set)
     standing: set[str] = field(default_factory=set)
-    """Files that were there when the run last read or wrote them."""
+    """Files that were there when the run last read or wrote them, and that it never took away."""
     removed: set[str] = field(default_factory=set)
     """Files that the run took away, though it may have made them again."""
     absent: set[str] = field(default_factory=set)
@@ -57,7 +57,7 @@ class Work:
             self.standing.add(str(call.arguments["path"]))
         self.absent.update(result.absent)
         self.removed.update(result.removed)
-        self.standing = self.standing.union(result.changed).difference(result.removed)
+        self.standing = self.standing.union(result.changed) - self.removed
         if len(result.changed) == MAX_CHANGES_NAMED:  # More may be gone than are named.
             self.standing.clear()
 

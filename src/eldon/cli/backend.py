@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from eldon.cli.invoke import Action
 from eldon.core.settings import Settings
+from eldon.core.text import count
 
 
 def template(parser: ArgumentParser) -> Action:
@@ -22,14 +23,11 @@ def _template(arguments: Namespace, settings: Settings) -> int:
     return 0
 
 
-def _stop(arguments: Namespace, settings: Settings) -> int:
-    import asyncio
-
-    from eldon.core.text import count
+async def _stop(arguments: Namespace, settings: Settings) -> int:
     from eldon.model.local import process
     from eldon.tools.browser.sessions import Sessions
 
     print("Stopped llama-server." if process.stop(settings.home) else "ELDON has no llama-server running.")
-    if closed := asyncio.run(Sessions(settings).close_all()):
+    if closed := await Sessions(settings).close_all():
         print(f"Closed {count(closed, 'browser session')}.")
     return 0

@@ -1,9 +1,7 @@
 """Driving a run in the terminal, and reporting how it ended."""
 
-import asyncio
 import json
 from argparse import ArgumentParser
-from contextlib import suppress
 from typing import Any
 
 from eldon.agent.loop import Run
@@ -22,10 +20,8 @@ def add_run_options(parser: ArgumentParser) -> None:
 
 
 async def drive(run: Run | runner.Goal, journal: Journal, terminal: Terminal, *, as_json: bool) -> int:
-    with suppress(asyncio.CancelledError):  # The run has recorded it, and it is reported below.
-        await run.drive(terminal.listen, terminal.approve)
-    assert run.state.ended is not None
-    return report(terminal, run.id, run.state.ended, *runner.spent(journal, run.id), as_json=as_json)
+    ended = await run.drive_until_stopped(terminal.listen, terminal.approve)
+    return report(terminal, run.id, ended, *runner.spent(journal, run.id), as_json=as_json)
 
 
 def report(terminal: Terminal, run_id: str, ended: RunEnded, turns: int, usage: Usage, *, as_json: bool) -> int:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from eldon.agent.driven import Approver
 from eldon.agent.loop import Run
@@ -60,10 +60,7 @@ async def resume(
     task = next((task for task, standing in standings.all().items() if standing.run_id == run.id), None)
     if task is None:
         begun(run)
-        with suppress(asyncio.CancelledError):  # The run has recorded it.
-            await run.drive(listen, approver)
-        assert run.state.ended is not None
-        return run.id, run.state.ended
+        return run.id, await run.drive_until_stopped(listen, approver)
     with _claimed(runtime, Timetable(runtime.database, runtime.settings.home), task) as entry:
         standings.take(task, run.id)
         firing = Firing(runtime, entry, background=False)

@@ -21,6 +21,7 @@ _OPTIONS = ("--no-config", "--smart-case", "--crlf", "--with-filename", "--null"
 _WALK = ("--hidden", "--no-require-git", "--glob-case-insensitive", "--glob=!.git")
 _LINES = ("--text", "--line-number", "--no-heading", "--threads=1", "--max-columns=240", "--max-columns-preview")
 # ripgrep skips a file at its first NUL. A crash leaves some in these, and reading on in all would mean every video.
+# A compiler's a.out is not one of them.
 _RECORDS = ("*.log", "*.log.[0-9]", "??*.out", "*.txt", "*.csv", "*.tsv", "*.jsonl", "*.ndjson")
 _RECORD_TYPE = [f"--type-add=records:{glob}" for glob in _RECORDS]
 _RECORD_NAME = re.compile("|".join(map(fnmatch.translate, _RECORDS)), re.IGNORECASE)

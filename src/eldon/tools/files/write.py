@@ -17,7 +17,7 @@ from eldon.tools.files.syntax import syntax_fault
 
 MAX_EDITED_BYTES = 64 << 20
 
-_NOT_TEXT = frozenset((".doc", ".ppt", ".odt", ".odp")).union(*READERS.values())
+_NOT_TEXT = frozenset((".odt", ".odp")).union(*READERS.values())
 
 
 @tool(effect=Effect.WRITES_FILES)
